@@ -5,8 +5,8 @@ Only the names in `__all__` are public.
 
 from typing import TYPE_CHECKING
 
-from palace.errors import PalaceError
-from palace.results import Hit
+from palace.core.errors import PalaceError
+from palace.core.results import Hit
 
 if TYPE_CHECKING:
     from palace.api import Palace

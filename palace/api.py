@@ -5,16 +5,16 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from palace import browse, dates, limits
-from palace.dates import When
-from palace.errors import UsageError, Warn
-from palace.memory import facts, notes, wake_up, writing
-from palace.records import Fact
-from palace.results import FactInfo, Hit, SessionInfo, Shown, WakeUp, Written
+from palace.core import dates, limits
+from palace.core.dates import When
+from palace.core.errors import UsageError, Warn
+from palace.core.records import Fact
+from palace.core.results import FactInfo, Hit, SessionInfo, Shown, WakeUp, Written
+from palace.memory import browse, facts, notes, wake_up, writing
 from palace.search.filters import Filters, UnknownName
 from palace.search.query import parse
 from palace.store.catalog import Catalog
-from palace.workspace import Workspace
+from palace.workspace.workspace import Workspace
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -149,7 +149,7 @@ class Palace:
 
     def status(self) -> dict[str, Any]:
         """What `palace status --json` prints."""
-        from palace.care.status import status
+        from palace.maintenance.status import status
 
         return status(self._space)
 

@@ -9,10 +9,11 @@ from unittest import mock
 
 import pytest
 
-from palace import Palace, model
-from palace.care import forget
+from palace import Palace
+from palace import embedding as model
 from palace.exchange import archive, sync
-from palace.mine.report import Report
+from palace.ingest.report import Report
+from palace.maintenance import forget
 from palace.search.filters import Filters
 from palace.store import sources
 from support import configure, contents, mine_sessions, put_session, space

@@ -10,7 +10,7 @@ import re
 import string
 from typing import NamedTuple
 
-from palace.redact import redact
+from palace.ingest.redact import redact
 
 ALPHABETS = {
     "a": string.ascii_letters + string.digits,

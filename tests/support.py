@@ -14,10 +14,13 @@ from pathlib import Path
 import msgspec
 import yaml
 
-from palace import Palace, paths, update
+from palace import Palace
+from palace.core import paths
+from palace.maintenance import update
 from palace.store import sources
-from palace.workspace import Workspace
-from palace_wrappers import docs, session
+from palace.workspace.workspace import Workspace
+from palace_wrappers import session
+from palace_wrappers.docs import scan as docs
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "tests/fixtures"

@@ -12,44 +12,44 @@ from support import ROOT, configure, mine_sessions, put_session
 FRONTS = ("palace.cli", "palace.mcp", "palace.api")
 ABOVE_THE_CORE = (
     *FRONTS,
-    "palace.workspace",
-    "palace.update",
-    "palace.care",
+    "palace.workspace.workspace",
+    "palace.maintenance.update",
+    "palace.maintenance",
     "palace.exchange",
     "palace.memory",
 )
 FORBIDDEN = {
-    "palace_wrappers": (*ABOVE_THE_CORE, "palace.store", "palace.index", "palace.search", "palace.model"),
-    "palace_wrappers.readers": ("palace.mine", "palace.stage"),
+    "palace_wrappers": (*ABOVE_THE_CORE, "palace.store", "palace.index", "palace.search", "palace.embedding"),
+    "palace_wrappers.readers": ("palace.ingest", "palace.ingest.stage"),
     "palace.store": (
         *ABOVE_THE_CORE,
         "palace_wrappers",
-        "palace.mine",
+        "palace.ingest",
         "palace.index",
         "palace.search",
-        "palace.model",
+        "palace.embedding",
     ),
-    "palace.model": (
+    "palace.embedding": (
         *ABOVE_THE_CORE,
         "palace_wrappers",
-        "palace.mine",
+        "palace.ingest",
         "palace.index",
         "palace.search",
         "palace.store",
     ),
-    "palace.mine": (*ABOVE_THE_CORE, "palace_wrappers", "palace.index", "palace.search"),
-    "palace.index": (*ABOVE_THE_CORE, "palace_wrappers", "palace.mine", "palace.search"),
-    "palace.search": (*ABOVE_THE_CORE, "palace_wrappers", "palace.mine"),
+    "palace.ingest": (*ABOVE_THE_CORE, "palace_wrappers", "palace.index", "palace.search"),
+    "palace.index": (*ABOVE_THE_CORE, "palace_wrappers", "palace.ingest", "palace.search"),
+    "palace.search": (*ABOVE_THE_CORE, "palace_wrappers", "palace.ingest"),
     "palace.memory": FRONTS,
-    "palace.care": FRONTS,
+    "palace.maintenance": FRONTS,
     "palace.exchange": FRONTS,
 }
 OWNERS = {
     "chromadb": "palace.index.worker",
-    "onnxruntime": "palace.model.onnx",
-    "tokenizers": "palace.model.onnx",
-    "sentence_transformers": "palace.model.sentence_transformer",
-    "huggingface_hub": "palace.model.download",
+    "onnxruntime": "palace.embedding.onnx",
+    "tokenizers": "palace.embedding.onnx",
+    "sentence_transformers": "palace.embedding.sentence_transformer",
+    "huggingface_hub": "palace.embedding.download",
     "mcp": "palace.mcp.tools",
     "typer": "palace.cli",
     "rich": "palace.cli.output",
@@ -99,7 +99,7 @@ def test_a_command_imports_only_what_it_needs(entry, arguments, spared):
     mine_sessions()
     code = f"import atexit, sys; atexit.register(lambda: print(*sys.modules)); from palace.cli.{entry} as go; go()"
     loaded = subprocess.check_output([sys.executable, "-c", code, *arguments], text=True).splitlines()[-1].split()
-    assert "palace.workspace" in loaded and not spared & set(loaded)
+    assert "palace.workspace.workspace" in loaded and not spared & set(loaded)
 
 
 def test_the_public_names():

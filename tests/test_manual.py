@@ -11,8 +11,9 @@ import pytest
 import typer.main
 import yaml
 
-from palace import Palace, config
+from palace import Palace
 from palace.cli import main, wrappers
+from palace.core import config
 from palace.mcp.tools import build
 from support import ROOT
 

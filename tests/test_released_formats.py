@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 
-from palace import Palace, paths
+from palace import Palace
+from palace.core import paths
 from support import FIXTURES, configure, holding, install, mine_sessions, moved, run, run_json
 
 FORMAT_1 = FIXTURES / "palace-format-1"

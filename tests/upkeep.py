@@ -12,11 +12,12 @@ from pathlib import Path
 
 import numpy as np
 
-from palace import paths, update
-from palace.care import forget as forgetting
-from palace.files import files_under, locked
+from palace.core import paths
+from palace.core.files import files_under, locked
+from palace.embedding.vectors import unpack
 from palace.index import state
-from palace.model.embedding import unpack
+from palace.maintenance import forget as forgetting
+from palace.maintenance import update
 from support import BIN, space, sql
 
 WORDS = """anchor basket candle desert engine forest garden harbor island jacket kettle ladder magnet needle

@@ -9,16 +9,17 @@ from typing import Annotated, BinaryIO
 
 import typer
 
-from palace.cli import finding, reports
+from palace.cli import reports
+from palace.cli import search as finding
 from palace.cli.output import DryRun, Json, say, warn
 from palace.cli.running import workspace
-from palace.errors import PalaceError, UsageError
-from palace.files import replacing
-from palace.mine.report import Report
-from palace.paths import typed_path
-from palace.runs import recorded
+from palace.core.errors import PalaceError, UsageError
+from palace.core.files import replacing
+from palace.core.paths import typed_path
+from palace.core.text import counted
+from palace.ingest.report import Report
 from palace.search.filters import Filters
-from palace.text import counted
+from palace.workspace.runs import recorded
 
 
 def export(

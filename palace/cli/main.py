@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
-from palace.cli import exchange, finding, keeping, memory, schedule, setup
+from palace.cli import exchange, memory, schedule, setup
+from palace.cli import maintenance as keeping
+from palace.cli import search as finding
 from palace.cli.output import say
 from palace.cli.running import FREE_TEXT, PalaceFolder, new_app, run
 

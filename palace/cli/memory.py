@@ -6,11 +6,12 @@ from typing import Annotated
 
 import typer
 
-from palace import limits, wording
-from palace.cli import finding
+from palace.cli import search as finding
 from palace.cli.output import Json, say_result
 from palace.cli.running import FREE_TEXT, new_app, opened
-from palace.errors import UsageError
+from palace.core import limits
+from palace.core.errors import UsageError
+from palace.render import wording
 
 diary = new_app("An agent's own account of its sessions.")
 fact = new_app("Facts that hold from one day until another.")

@@ -10,9 +10,9 @@ from typing import Annotated
 import msgspec
 import typer
 
-from palace.errors import UsageError
-from palace.progress import Progress, silent
-from palace.text import printable
+from palace.core.errors import UsageError
+from palace.core.progress import Progress, silent
+from palace.core.text import printable
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would happen, and write nothing.")]

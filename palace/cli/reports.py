@@ -7,8 +7,8 @@ from pathlib import Path
 import typer
 
 from palace.cli.output import say, say_json, warn
-from palace.mine.report import Report
-from palace.text import counted
+from palace.core.text import counted
+from palace.ingest.report import Report
 
 _TAGS = {
     "new": "[NEW]",

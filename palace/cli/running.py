@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from palace.cli.output import progress_bar, warn
-from palace.errors import PalaceError, UsageError
-from palace.paths import typed_path
-from palace.workspace import Workspace
+from palace.core.errors import PalaceError, UsageError
+from palace.core.paths import typed_path
+from palace.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from palace.api import Palace

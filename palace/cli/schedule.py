@@ -7,7 +7,7 @@ import typer
 from palace.cli.output import DryRun, Json, say, say_json, warn
 
 if TYPE_CHECKING:
-    from palace.schedule.scheduler import Timer
+    from palace.install.schedule.scheduler import Timer
 
 app = typer.Typer(help="Run `palace update` on a timer.", no_args_is_help=True)
 
@@ -23,7 +23,7 @@ def install(
     dry_run: DryRun = False,
 ) -> None:
     """Install the timer, or bring it up to date."""
-    from palace import schedule
+    from palace.install import schedule
 
     done = schedule.install(every, scheduler, dry_run=dry_run)
     runs = f"{done.scheduler} runs `palace update` {WHEN[every]}."
@@ -42,7 +42,7 @@ def install(
 @app.command()
 def status(as_json: Json = False) -> None:
     """Show the installed timer."""
-    from palace import schedule
+    from palace.install import schedule
 
     timers = schedule.installed()
     if as_json:
@@ -71,7 +71,7 @@ def remove(
     dry_run: DryRun = False,
 ) -> None:
     """Remove the timer. The palace stays as it is."""
-    from palace import schedule
+    from palace.install import schedule
 
     timers = schedule.remove(scheduler, dry_run=dry_run)
     if not timers:

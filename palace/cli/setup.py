@@ -17,7 +17,7 @@ def setup(
     remove: Annotated[bool, typer.Option("--remove", help="Take out what setup put in.")] = False,
 ) -> None:
     """Give your agents the MCP server, the skills and the hooks that keep the palace fed."""
-    from palace.setup import set_up
+    from palace.install.setup import set_up
 
     outcomes = set_up(agents or (), remove=remove, dry_run=dry_run)
     done, idle = ("unwired", "nothing to remove") if remove else ("wired", "already wired")
@@ -50,6 +50,6 @@ def hook(
     ] = None,
 ) -> None:
     """Run by agents at the start of a session and after each turn. It always succeeds."""
-    from palace.hook import run
+    from palace.cli.hook import run
 
     run(event or ())

@@ -6,12 +6,13 @@ from typing import Annotated
 
 import typer
 
-from palace import config, dates, update
 from palace.cli import reports
 from palace.cli.output import DryRun, Json, warn
 from palace.cli.running import PalaceFolder, new_app, run, workspace
-from palace.errors import UsageError
-from palace.paths import typed_path
+from palace.core import config, dates
+from palace.core.errors import UsageError
+from palace.core.paths import typed_path
+from palace.maintenance import update
 
 session_app, docs_app = new_app(), new_app()
 
@@ -75,7 +76,7 @@ def docs(
     palace: PalaceFolder = None,
 ) -> None:
     """File a project's docs, and keep its wing a mirror of them."""
-    from palace_wrappers.docs import Options, stage_docs
+    from palace_wrappers.docs.scan import Options, stage_docs
 
     options = Options(config.wing_name(wing) if wing else "", tuple(include or ()), tuple(exclude or ()))
     _feed("palace-docs", partial(stage_docs, folders=folders, options=options), dry_run, repair, as_json)
@@ -85,7 +86,7 @@ def _feed(command: str, wrapper: update.Wrapper, dry_run: bool, repair: bool, as
     with workspace() as space:
         report = update.run(space, command, wrapper, dry_run=dry_run)
         if repair and not dry_run and not report.interrupted:
-            from palace.care.repair import rebuild
+            from palace.maintenance.repair import rebuild
 
             warn(f"Rebuilt the index with {rebuild(space):,} vectors.")
     reports.finish(report, as_json=as_json, dry_run=dry_run)

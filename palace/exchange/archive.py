@@ -6,17 +6,17 @@ from typing import Annotated, BinaryIO
 
 import msgspec
 
-from palace import limits
-from palace.errors import SourceError
+from palace.core import limits
+from palace.core.errors import SourceError
+from palace.core.records import Count, Source, Version
 from palace.exchange.decoding import FORMAT, decode
 from palace.exchange.merge import merging
-from palace.mine.report import Report
-from palace.records import Count, Source, Version
+from palace.ingest.report import Report
 from palace.search.filters import Filters
 from palace.store import blocks, sources
 from palace.store.blocks import Block
 from palace.store.catalog import Catalog
-from palace.workspace import Workspace
+from palace.workspace.workspace import Workspace
 
 _MOST_REPORTED = 1_000
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from palace.errors import SourceError
+from palace.core.errors import SourceError
 
 FORMAT = 1
 

@@ -14,12 +14,12 @@ from typing import NamedTuple, TypeVar
 
 import msgspec
 
-from palace import limits
-from palace.errors import SourceError
+from palace.core import limits
+from palace.core.errors import SourceError
+from palace.core.files import write_atomically
+from palace.core.records import Source, Turn, Version, digest
 from palace.exchange.archive import ForgottenLine, RemovedLine
 from palace.exchange.decoding import Versioned, decode
-from palace.files import write_atomically
-from palace.records import Source, Turn, Version, digest
 from palace.store.sources import Row
 
 PART_TURNS = 32

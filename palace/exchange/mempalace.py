@@ -10,16 +10,16 @@ from pathlib import Path, PurePath
 
 from msgspec.structs import replace
 
-from palace.errors import SourceError
+from palace.core.errors import SourceError
+from palace.core.records import Fact, Source, Turn
 from palace.exchange import mempalace_store as stores
 from palace.exchange.mempalace_store import Fields
 from palace.exchange.merge import merging
+from palace.ingest.report import Report
+from palace.ingest.scrub import scrub
 from palace.memory.facts import fact_name
 from palace.memory.notes import note_name
-from palace.mine.report import Report
-from palace.mine.scrub import scrub
-from palace.records import Fact, Source, Turn
-from palace.workspace import Workspace
+from palace.workspace.workspace import Workspace
 
 AGENT = "mempalace"
 GENERAL = "wing_general"

@@ -11,8 +11,8 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from palace.errors import PalaceError
-from palace.paths import typed_path, xdg
+from palace.core.errors import PalaceError
+from palace.core.paths import typed_path, xdg
 
 Fields = dict[str, Any]  # a drawer's metadata, with its "id" and "text"
 

@@ -7,20 +7,20 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from palace import config, limits
-from palace.care import purge
-from palace.errors import SourceError, UsageError
-from palace.mine.report import Outcome, Report, Status
-from palace.mine.scrub import scrub
-from palace.records import WRITTEN, Source, Version
+from palace.core import config, limits
+from palace.core.errors import SourceError, UsageError
+from palace.core.records import WRITTEN, Source, Version
+from palace.core.text import one_line, storable
+from palace.ingest.report import Outcome, Report, Status
+from palace.ingest.scrub import scrub
 from palace.store import blocks, sources
 from palace.store.blocks import Block, Blocklist
 from palace.store.catalog import Catalog
-from palace.text import one_line, storable
-from palace.workspace import Workspace
+from palace.workspace import purge
+from palace.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from palace.mine.miner import Miner, Packed
+    from palace.ingest.miner import Miner, Packed
 
 
 @contextmanager

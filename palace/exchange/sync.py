@@ -10,18 +10,19 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from palace import config, limits, model
-from palace.errors import PalaceError, SourceError
+from palace import embedding as model
+from palace.core import config, limits
+from palace.core.errors import PalaceError, SourceError
+from palace.core.records import Turn, digest
 from palace.exchange import folder as files
 from palace.exchange.archive import ForgottenLine, RemovedLine, tombstones
 from palace.exchange.decoding import FORMAT, Versioned
 from palace.exchange.folder import PART_TURNS, TOMBSTONES, File, Head, Incomplete, Part, Tombstones
 from palace.exchange.merge import Merger, merging
-from palace.mine.report import Report
-from palace.records import Turn, digest
+from palace.ingest.report import Report
 from palace.store import sources
 from palace.store.catalog import Catalog, machine_id
-from palace.workspace import Workspace
+from palace.workspace.workspace import Workspace
 
 _VECTORS = """SELECT d.last, v.hash, v.vector, t.signs FROM drawers d JOIN vectors v ON v.row = d.vector
     JOIN tokens t ON t.vector = v.row WHERE d.source = ? ORDER BY d.position"""

@@ -14,7 +14,7 @@ QUEUED = _WITH_PLACE.format(cursor="q.seq", tables="index_queue q JOIN vectors v
 
 def batches(catalog: Catalog, query: str, size: int) -> Iterator[tuple[list[str], Any, list[dict[str, str]]]]:
     """Hashes, vectors and places. Each batch is its own read, so a long build holds up no checkpoint."""
-    from palace.model.embedding import unpack
+    from palace.embedding.vectors import unpack
 
     cursor = 0
     while rows := catalog.rows(query, cursor, size):

@@ -11,9 +11,9 @@ from typing import Any
 
 import msgspec
 
-from palace.config import ChromaServer
-from palace.errors import IndexUnavailable
-from palace.paths import typed_path
+from palace.core.config import ChromaServer
+from palace.core.errors import IndexUnavailable
+from palace.core.paths import typed_path
 
 
 class ChromaFailed(IndexUnavailable):

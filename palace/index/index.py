@@ -15,19 +15,19 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from palace.config import ChromaServer
-from palace.errors import IndexDamaged, IndexUnavailable, Warn
-from palace.files import holding, locked, open_lock, private_dir
+from palace.core.config import ChromaServer
+from palace.core.errors import IndexDamaged, IndexUnavailable, Warn
+from palace.core.files import holding, locked, open_lock, private_dir
+from palace.core.progress import Progress, silent
+from palace.core.records import digest
 from palace.index import backlog
 from palace.index import state as states
 from palace.index.client import ChromaFailed, Worker, address
 from palace.index.state import State
-from palace.progress import Progress, silent
-from palace.records import digest
 from palace.store.catalog import Catalog
 
 if TYPE_CHECKING:
-    from palace.model.embedding import Floats
+    from palace.embedding.vectors import Floats
 
 BATCH = 300  # the most that Chroma Cloud takes in a write or gives in a result
 FLUSH_AT = 256  # fewer pending vectors than this cost a search less than importing Chroma costs a mine
@@ -189,7 +189,7 @@ class Index:
 
     def _prove(self, worker: Worker, catalog: Catalog, name: str, count: int, upto: int) -> None:
         """Load it again as the next process would, and have it find stored vectors from all through it."""
-        from palace.model.embedding import unpack
+        from palace.embedding.vectors import unpack
 
         self._connect(name)
         whole = worker.call("open", name) == count

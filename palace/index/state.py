@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from palace.files import files_under, write_atomically
+from palace.core.files import files_under, write_atomically
 
 Files = dict[str, tuple[int, int, int]]  # size, mtime and CRC-32, by path
 

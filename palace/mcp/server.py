@@ -8,12 +8,12 @@ from contextlib import closing, suppress
 from functools import cache
 
 from palace.api import Palace
-from palace.errors import PalaceError
+from palace.core.errors import PalaceError
+from palace.core.paths import palace_home
+from palace.maintenance.update import catch_up
 from palace.mcp.tools import build, tell_agent
-from palace.paths import palace_home
-from palace.runs import recorded
-from palace.update import catch_up
-from palace.workspace import Workspace
+from palace.workspace.runs import recorded
+from palace.workspace.workspace import Workspace
 
 HANDSHAKE_SECONDS = 0.5
 REST_SECONDS = 30

@@ -4,16 +4,17 @@ from datetime import date
 
 from msgspec.structs import replace
 
-from palace import browse, dates
-from palace.dates import When
-from palace.errors import PalaceError, UsageError
+from palace.core import dates
+from palace.core.dates import When
+from palace.core.errors import PalaceError, UsageError
+from palace.core.records import Fact, Source, digest
+from palace.core.results import FactInfo
+from palace.ingest.scrub import scrub
+from palace.memory import browse
 from palace.memory.writing import checked, file, project_of
-from palace.mine.scrub import scrub
-from palace.records import Fact, Source, digest
-from palace.results import FactInfo
 from palace.store import sources
 from palace.store.catalog import Catalog
-from palace.workspace import Workspace
+from palace.workspace.workspace import Workspace
 
 Held = tuple[Source, Fact]
 

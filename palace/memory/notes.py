@@ -2,16 +2,17 @@
 
 from msgspec.structs import replace
 
-from palace import browse, config, dates
-from palace.errors import UsageError
+from palace.core import config, dates
+from palace.core.errors import UsageError
+from palace.core.records import Source, digest
+from palace.core.results import Written
+from palace.ingest.scrub import scrub
+from palace.memory import browse
 from palace.memory.writing import checked, file, project_of
-from palace.mine.scrub import scrub
-from palace.records import Source, digest
-from palace.results import Written
 from palace.search.filters import Filters
 from palace.store import sources
 from palace.store.catalog import Catalog
-from palace.workspace import Workspace
+from palace.workspace.workspace import Workspace
 
 
 def note_name(text: str, project: str) -> str:

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from datetime import datetime
 from itertools import zip_longest
 
+from palace.core.results import WakeUp
+from palace.core.text import one_line
 from palace.memory import facts
 from palace.memory.writing import Project
-from palace.results import WakeUp
 from palace.store import sources
 from palace.store.catalog import Catalog
-from palace.text import one_line
 
 BYTES_PER_TOKEN = 3.6  # ids and dates make this text denser than prose
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from palace import config, limits
-from palace.errors import UsageError
-from palace.mine.scrub import scrub
-from palace.projects import PROJECT_FILE, Projects, checkout_of
-from palace.records import Source
+from palace.core import config, limits
+from palace.core.errors import UsageError
+from palace.core.projects import PROJECT_FILE, Projects, checkout_of
+from palace.core.records import Source
+from palace.ingest.scrub import scrub
 from palace.store import blocks, sources
 from palace.store.catalog import Catalog
-from palace.workspace import Workspace
+from palace.workspace.workspace import Workspace
 
 
 class Project(NamedTuple):

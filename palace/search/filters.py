@@ -5,13 +5,13 @@ import posixpath
 from pathlib import Path
 from typing import NamedTuple, get_args
 
-from palace import dates
-from palace.dates import When
-from palace.errors import UsageError
-from palace.records import Kind
+from palace.core import dates
+from palace.core.dates import When
+from palace.core.errors import UsageError
+from palace.core.records import Kind
+from palace.core.text import storable
 from palace.store.catalog import Catalog
 from palace.store.sources import CURRENT
-from palace.text import storable
 
 _COLUMNS = ("wing", "room", "project", "agent", "kind")
 

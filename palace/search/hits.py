@@ -6,8 +6,8 @@ from collections import Counter
 from datetime import UTC, datetime
 from functools import cached_property
 
-from palace.dates import iso
-from palace.results import Hit
+from palace.core.dates import iso
+from palace.core.results import Hit
 from palace.search.ranking import Scored
 from palace.search.view import View
 from palace.store import sources

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from palace.core.words import UNSPACED, WORD
 from palace.search import query as queries
 from palace.search.query import Literal, Query
 from palace.search.view import Ints, Mask, Scores, View
 from palace.store.catalog import Catalog
-from palace.words import UNSPACED, WORD
 
 K1, B = 1.2, 0.75
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from palace.errors import IndexDamaged, IndexUnavailable, Warn
+from palace.core.errors import IndexDamaged, IndexUnavailable, Warn
+from palace.embedding.vectors import Floats
 from palace.index.index import ALTERED, BATCH, Index
-from palace.model.embedding import Floats
 from palace.search.view import Ints, Mask, View, best, integers
 from palace.store.catalog import Catalog
 from palace.store.sources import model_tag

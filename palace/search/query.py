@@ -5,10 +5,10 @@ from datetime import datetime
 from itertools import pairwise
 from typing import NamedTuple
 
-from palace import dates, limits
-from palace.errors import UsageError
-from palace.text import storable
-from palace.words import RUN, STOP_WORDS, UNSPACED, WORD, parts
+from palace.core import dates, limits
+from palace.core.errors import UsageError
+from palace.core.text import storable
+from palace.core.words import RUN, STOP_WORDS, UNSPACED, WORD, parts
 
 MAX_TERMS = 48  # of a pasted log, the rest adds time and nothing else
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from palace.model.embedding import Embedding, Floats, content_tokens, unpack
+from palace.embedding.vectors import Embedding, Floats, content_tokens, unpack
 from palace.search.keywords import Evidence
 from palace.search.query import Query
 from palace.search.view import Ints, Scores, View, best, repeats

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from palace.errors import Warn
+from palace.core.errors import Warn
+from palace.core.results import Hit
+from palace.embedding.vectors import Model
 from palace.index.index import Index
-from palace.model.embedding import Model
-from palace.results import Hit
 from palace.search import hits, keywords, ranking
 from palace.search.filters import Filters
 from palace.search.nearest import Nearest

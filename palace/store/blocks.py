@@ -9,8 +9,8 @@ from typing import Annotated
 import msgspec
 from msgspec.structs import replace
 
-from palace.files import write_atomically
-from palace.records import Count, Source, Tool, Turn, digest
+from palace.core.files import write_atomically
+from palace.core.records import Count, Source, Tool, Turn, digest
 from palace.store.catalog import Catalog
 from palace.store.sources import BRANCH, next_revision
 

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from palace import paths
-from palace.errors import CatalogDamaged, PalaceError
-from palace.files import locked, private_dir, write_atomically
+from palace.core import paths
+from palace.core.errors import CatalogDamaged, PalaceError
+from palace.core.files import locked, private_dir, write_atomically
 from palace.store import schema
 
 FILE_NAME = "catalog.sqlite3"

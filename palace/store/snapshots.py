@@ -5,8 +5,8 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from palace.errors import CatalogDamaged
-from palace.files import flush, locked, private_dir
+from palace.core.errors import CatalogDamaged
+from palace.core.files import flush, locked, private_dir
 from palace.store import schema
 
 KEEP = 3

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from palace.dates import iso
-from palace.errors import CatalogDamaged
-from palace.records import Source, Version, digest
+from palace.core.dates import iso
+from palace.core.errors import CatalogDamaged
+from palace.core.records import Source, Version, digest
 from palace.store.catalog import Catalog
 
 BRANCH = "~"  # in the name of a session's other ending, from another machine

@@ -42,7 +42,7 @@ class Composed:
     def _compose(self, text):
         import numpy as np
 
-        from palace.model.embedding import Embedding
+        from palace.embedding.vectors import Embedding
 
         parts = [(text.index(line), self._known[line]) for line in text.split("\n") if line in self._known]
         noise = np.random.default_rng(hash(text) % 2**32).normal(0, 0.01, 384).astype(np.float32)
@@ -55,12 +55,12 @@ def fill(args) -> None:
     """In the scratch home. A third of the drawers repeat ten texts, exactly or nearly, when asked to."""
     import numpy as np
 
-    from palace.config import DEFAULT_MODEL
-    from palace.mine.miner import Miner
-    from palace.model.embedding import unpack
-    from palace.records import Source
+    from palace.core.config import DEFAULT_MODEL
+    from palace.core.records import Source
+    from palace.embedding.vectors import unpack
+    from palace.ingest.miner import Miner
     from palace.store import sources
-    from palace.workspace import Workspace
+    from palace.workspace.workspace import Workspace
 
     corpora = [data for path in args.sets for data in corpus.load(path)]
     texts = [turn["text"] for data in corpora for session in data.get("sessions", []) for turn in session["turns"]]

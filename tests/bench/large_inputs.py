@@ -14,7 +14,7 @@ from datetime import UTC, datetime
 from itertools import count, islice
 from pathlib import Path
 
-from palace.limits import MB
+from palace.core.limits import MB
 from products import Palace
 
 WORDS = ["cache", "retry", "index", "queue", "lock", "schema", "timeout", "the", "a", "of", "to", "because"]

@@ -10,7 +10,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import secret_samples as samples
-from palace.redact import MARK, redact
+from palace.ingest.redact import MARK, redact
 
 DRAWS = 100
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import msgspec
 
-from palace.config import SESSIONS_WING, choose_room
-from palace.errors import PalaceError, SourceError, UsageError
-from palace.mine.feed import Feed, Seen
-from palace.records import Source, source_key
-from palace.text import storable
-from palace_wrappers.readers import LOCAL_AGENTS, WEB_AGENTS, reader
-from palace_wrappers.transcript import Entry, Session
+from palace.core.config import SESSIONS_WING, choose_room
+from palace.core.errors import PalaceError, SourceError, UsageError
+from palace.core.records import Source, source_key
+from palace.core.text import storable
+from palace.ingest.feed import Feed, Seen
+from palace_wrappers.agents import LOCAL_AGENTS, WEB_AGENTS, spec
+from palace_wrappers.spec import Entry, Session
 
 ROUTINE = "sessions:"
 EMPTY = "empty"
@@ -31,7 +31,7 @@ def stage_sessions(feed: Feed, agents: Sequence[str], path: Path | None, options
         raise UsageError("--path needs exactly one --agent, to say whose format it is.")
     if web := [agent for agent in agents if agent in WEB_AGENTS and not path]:
         raise UsageError(f"{web[0]} keeps nothing on this machine. Name its export with --path.")
-    stores = {agent: [path] if path else reader(agent).stores() for agent in agents or LOCAL_AGENTS}
+    stores = {agent: [path] if path else spec(agent).stores() for agent in agents or LOCAL_AGENTS}
     if not any(stores.values()):
         sought = "Found no sessions of " + ", ".join(stores)
         remedy = "If they are in another place, name it with --db, or with --agent and --path."
@@ -62,7 +62,7 @@ def stage_remembered(feed: Feed) -> None:
         if path and not Path(path).exists():
             feed.skip(path, "no longer there, and its sessions are kept")
         else:
-            stores = [Path(path)] if path else reader(agent).stores()
+            stores = [Path(path)] if path else spec(agent).stores()
             _Stager(feed, agent, msgspec.convert(options, Options)).stage(stores)
 
 
@@ -79,7 +79,7 @@ class _Stager:
         for store in stores:
             with feed.guarded(str(store)):
                 self._orphans = []
-                for count, entry in enumerate(reader(self._agent).entries(store, feed.warn)):
+                for count, entry in enumerate(spec(self._agent).entries(store, feed.warn)):
                     listed = True
                     with feed.guarded(entry.place):
                         self._take(entry, count)
@@ -91,7 +91,7 @@ class _Stager:
         """A short sub-agent's session goes with its parent's, which may have been listed after it."""
         while places := {entry.place for entry, seen in self._orphans if self._feed.holds(seen.parent)}:
             self._orphans = [orphan for orphan in self._orphans if orphan[0].place not in places]
-            for entry in reader(self._agent).entries(store, self._feed.warn):
+            for entry in spec(self._agent).entries(store, self._feed.warn):
                 if entry.place in places:
                     with self._feed.guarded(entry.place):
                         self._take(entry, 0)
@@ -149,7 +149,7 @@ class _Stager:
         # A worktree that has been removed can no longer say whose it was.
         project, root = (filed.project, filed.root) if filed and not os.path.isdir(cwd) else feed.projects.identify(cwd)  # noqa: PTH112 (it never raises)
         turns, title = session.turns, session.title
-        if filed and session.headless:  # the beginning that the transcript has lost was filed in time
+        if filed and session.damaged:  # the beginning that the transcript has lost was filed in time
             held = feed.record(filed)
             turns = (*takewhile(lambda turn: turn.time < session.turns[0].time, held.turns), *turns)
             title = title or held.title

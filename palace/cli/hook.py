@@ -1,0 +1,109 @@
+"""What an agent runs at a session's start, and after a turn, before compaction and at exit.
+
+An agent waits for its hook and takes some exit codes as a veto, so nothing here blocks or raises.
+Mining happens in a detached worker, which is this module run as a program.
+"""
+
+import json
+import os
+import select
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from palace.core.errors import PalaceError
+from palace.core.files import locked
+from palace.core.paths import palace_home
+from palace.workspace.runs import record_run, recorded
+
+STDIN_WAIT = 0.2
+SETTLE = 1.0  # an agent may call its hook just before it writes the turn's last message
+
+
+def run(arguments: Sequence[str]) -> None:
+    """`start` prints the wake-up. Anything else saves, so that no later event name can break an agent."""
+    with _reported():
+        if "start" in arguments:
+            _print_wake_up(_read_stdin())
+        else:
+            _detach_worker()
+            _read_stdin()
+
+
+def _read_stdin() -> bytes:
+    """An agent reports a failure if its hook leaves without reading. Some never close the pipe."""
+    data, deadline = b"", time.monotonic() + STDIN_WAIT
+    with suppress(OSError):
+        while not os.isatty(0) and (left := deadline - time.monotonic()) > 0:
+            if not select.select([0], [], [], left)[0] or not (block := os.read(0, 1 << 20)):
+                break
+            data += block
+    return data
+
+
+def _print_wake_up(event: bytes) -> None:
+    from palace import Palace
+
+    try:
+        cwd = Path(json.loads(event)["cwd"])
+    except (ValueError, LookupError, TypeError):
+        cwd = Path.cwd()
+    wake_up = Palace().wake_up(cwd=cwd)
+    if not wake_up.empty:
+        # Claude Code, Codex and Gemini CLI share this form, and store it apart from what the user typed.
+        context = {"hookEventName": "SessionStart", "additionalContext": wake_up.text}
+        print(json.dumps({"hookSpecificOutput": context}), flush=True)
+
+
+def _detach_worker() -> None:
+    subprocess.Popen(
+        [sys.executable, "-m", "palace.cli.hook"],
+        cwd="/",  # the project may have a `palace` of its own to import, or be deleted meanwhile
+        env={**os.environ, "PALACE_HOME": str(palace_home())},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+
+
+def work() -> None:
+    """One worker mines and at most one waits; the rest of a burst leaves at once.
+
+    No turn is lost: a worker leaves only when one is waiting, and that one has read nothing yet.
+    """
+    home = palace_home()
+    with _reported(), ExitStack() as mining:
+        with locked(home / "runs/hook-waiting.lock", wait=0) as next_in_line:
+            if not next_in_line:
+                return
+            mining.enter_context(locked(home / "runs/hook-mining.lock"))
+        time.sleep(SETTLE)
+
+        from palace.maintenance.update import catch_up
+        from palace.workspace.workspace import Workspace
+
+        with recorded(home, "hook") as failures:
+            failures += catch_up(Workspace(home, warn=lambda _: None)).failures
+
+
+@contextmanager
+def _reported() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        known = isinstance(error, PalaceError)
+        _record(str(error) if known else f"{type(error).__name__}: {error}. Run `palace doctor`.")
+
+
+def _record(error: str) -> None:
+    with suppress(OSError):  # the palace itself is unwritable, which `palace doctor` reports
+        record_run(palace_home(), "hook", error)
+
+
+if __name__ == "__main__":
+    os.nice(10)  # the user is still working
+    work()

@@ -1,0 +1,173 @@
+"""The user's config.yaml and a project's palace.yaml."""
+
+import difflib
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+import msgspec
+
+from palace.core import limits
+from palace.core.errors import PalaceError, UsageError
+from palace.core.paths import typed_path
+
+DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+SESSIONS_WING = "wing_conversations"
+
+Name = Annotated[str, msgspec.Meta(min_length=1, max_length=limits.NAME_CHARS)]
+
+
+class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class RoomRule(Section, frozen=True):
+    """The first rule with a matching glob or keyword names the room."""
+
+    name: Name
+    globs: tuple[str, ...] = ()
+    keywords: tuple[str, ...] = ()
+
+
+class ChromaServer(Section, frozen=True):
+    url: str
+    tenant: str = "default_tenant"
+    database: str = "default_database"
+    token_env: str = "PALACE_CHROMA_TOKEN"
+    ca_file: str = ""
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"https?://[^/@\s]+(/\S*)?", self.url):
+            raise ValueError("`url` must look like https://host:8000, with no user or password in it")
+
+
+class Sync(Section, frozen=True):
+    dir: str = ""
+    keep_wings: tuple[str, ...] = ()
+    keep_projects: tuple[str, ...] = ()
+
+
+class Config(Section, frozen=True):
+    model: str = DEFAULT_MODEL
+    vectors: Literal["auto", "hnsw", "exact"] = "auto"
+    redact: bool = True
+    redact_patterns: tuple[str, ...] = ()
+    exclude_folders: tuple[str, ...] = ()
+    rooms: tuple[RoomRule, ...] = ()
+    machine: Name | None = None
+    chroma: ChromaServer | None = None
+    sync: str | Sync = Sync()
+
+    def __post_init__(self) -> None:
+        for pattern in self.redact_patterns:
+            try:
+                re.compile(pattern)
+            except re.error as error:
+                raise ValueError(f"{pattern!r} in `redact_patterns` is no regular expression ({error})") from None
+        for folder in (*self.exclude_folders, self.syncing.dir):
+            if folder and not folder.startswith(("/", "~")):
+                raise ValueError(f"The folder {folder!r} must start with / or ~")
+
+    @property
+    def syncing(self) -> Sync:
+        return Sync(dir=self.sync) if isinstance(self.sync, str) else self.sync
+
+    def excludes(self, path: str) -> bool:
+        """Whether a session's folder or a doc lies in a folder that must never be filed."""
+        return path.startswith("/") and any(
+            Path(path).resolve().is_relative_to(typed_path(folder).resolve()) for folder in self.exclude_folders
+        )
+
+
+class ProjectConfig(Section, frozen=True):
+    wing: Name | None = None
+    rooms: tuple[RoomRule, ...] = ()
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+
+
+S = TypeVar("S", bound=Section)
+
+
+def load(path: Path, shape: type[S]) -> S:
+    """A missing file gives the defaults."""
+    try:
+        if path.stat().st_size > limits.CONFIG_BYTES:
+            raise PalaceError(f"{path} is over {limits.CONFIG_BYTES // 1024} kB. Is it the right file?")
+        data = _parse(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return shape()
+    if not isinstance(data, dict):
+        raise PalaceError(f"{path} must hold lines of `key: value`. docs/config.md has an example.")
+    keys = shape.__struct_fields__
+    settings: dict[str, Any] = {}
+    for key, value in data.items():
+        name = str(key).lower().replace("-", "_")
+        if name not in keys:
+            close = difflib.get_close_matches(name, keys, 1)
+            remedy = f"Did you mean `{close[0]}`?" if close else f"The keys are {', '.join(keys)}."
+            raise PalaceError(f"{path} has the unknown key `{key}`. {remedy}")
+        if value is not None:
+            is_list = getattr(shape(), name) == ()
+            settings[name] = [value] if is_list and isinstance(value, str) else value
+    if isinstance(plan := settings.get("vectors"), str):
+        settings["vectors"] = plan.lower()
+    try:
+        return msgspec.convert(settings, shape, strict=False)
+    except msgspec.ValidationError as error:
+        raise PalaceError(f"{path} has a wrong value: {error}. Correct it and run again.") from None
+
+
+def _parse(path: Path) -> object:
+    import yaml
+
+    class Loader(yaml.SafeLoader):
+        def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+            keys = [key.value for key, _ in node.value if isinstance(key, yaml.ScalarNode)]
+            if len(set(keys)) < len(keys):  # YAML would keep the last, and silently drop an exclusion
+                raise yaml.MarkedYAMLError(problem="a key is given twice", problem_mark=node.start_mark)
+            return super().construct_mapping(node, deep)
+
+    try:
+        loader = Loader(path.read_bytes())
+        root = loader.get_single_node()
+        if root is None:
+            return {}
+        waiting, budget = [root], limits.YAML_NODES
+        while waiting:
+            node = waiting.pop()
+            if isinstance(node, yaml.CollectionNode):
+                waiting += [n for pair in node.value for n in pair] if node.id == "mapping" else node.value  # type: ignore[attr-defined]
+                if (budget := budget - len(node.value)) < 0:
+                    raise PalaceError(f"{path} expands to over {limits.YAML_NODES:,} values. Use fewer aliases.")
+        return loader.construct_document(root) or {}
+    except RecursionError:
+        raise PalaceError(f"{path} is nested too deeply. Flatten it.") from None
+    except yaml.MarkedYAMLError as error:
+        line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise PalaceError(f"{path} is not valid YAML{line}: {error.problem}. Correct it.") from None
+    except (yaml.YAMLError, ValueError) as error:
+        raise PalaceError(f"{path} is not valid YAML: {str(error).splitlines()[0]}. Correct it.") from None
+
+
+def label(name: str) -> str:
+    """The name of a wing, a room, a project or an agent."""
+    if not name.strip() or len(name) > limits.NAME_CHARS or not name.isprintable():
+        raise UsageError(f"{name[:40]!r} cannot be a name. Use 1 to {limits.NAME_CHARS} printable characters.")
+    return name.strip()
+
+
+def wing_name(name: str) -> str:
+    """`billing` and `wing_billing` are one wing."""
+    return "wing_" + label(name).removeprefix("wing_")
+
+
+def choose_room(rules: tuple[RoomRule, ...], path: str, text: str, default: str) -> str:
+    for rule in rules:
+        from pathspec import GitIgnoreSpec
+
+        if path and GitIgnoreSpec.from_lines(rule.globs).match_file(path):
+            return rule.name
+        if any(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text, re.IGNORECASE) for word in rule.keywords):
+            return rule.name
+    return default

@@ -1,0 +1,52 @@
+"""Where things are. The XDG rules apply on macOS too."""
+
+import os
+import sys
+import sysconfig
+from pathlib import Path
+
+
+def xdg(variable: str, default: str) -> Path:
+    """The specification says to ignore a value that is empty or relative."""
+    value = Path(os.environ.get(variable, ""))
+    return value if value.is_absolute() else Path.home() / default
+
+
+def typed_path(text: str | Path) -> Path:
+    """As in a shell, a ~name that is nobody's home stays as it is. `Path.expanduser` would raise."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111
+
+
+def overridden(variable: str, default: Path) -> Path:
+    """An agent's folder, which one of its own variables may move."""
+    return typed_path(os.environ.get(variable) or default).absolute()
+
+
+def palace_home(given: str | Path | None = None) -> Path:
+    named = given or os.environ.get("PALACE_HOME")
+    return typed_path(named).absolute() if named else xdg("XDG_DATA_HOME", ".local/share") / "palace"
+
+
+def stage_dir() -> Path:
+    return xdg("XDG_CACHE_HOME", ".cache") / "palace/stage"
+
+
+def config_file() -> Path:
+    return xdg("XDG_CONFIG_HOME", ".config") / "palace/config.yaml"
+
+
+def state_dir() -> Path:
+    """What belongs to this user on this machine, whichever palace is in use."""
+    return xdg("XDG_STATE_HOME", ".local/state") / "palace"
+
+
+def shipped(name: str) -> Path:
+    """`contrib` or `skills`: inside the package in a wheel, beside it in a checkout."""
+    package = Path(__file__).parents[1]
+    return package / "_data" / name if (package / "_data").is_dir() else package.parent / name
+
+
+def executable() -> Path:
+    """This installation's `palace` command, for timers and agents, whose PATH may not have it."""
+    running = Path(sys.argv[0]).absolute()
+    return running if running.name == "palace" else Path(sysconfig.get_path("scripts"), "palace")

@@ -1,0 +1,48 @@
+"""Make any text safe to store, to print and to use as a file name."""
+
+import re
+
+from palace.core.records import digest
+
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def storable(text: str) -> str:
+    """NULs and lone surrogates cost nothing but themselves, and every line ends in one way."""
+    return _UNSTORABLE.sub("\ufffd", text).replace("\r\n", "\n")
+
+
+def printable(text: str) -> str:
+    """Spell out whatever a terminal would obey."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def one_line(text: str, width: int) -> str:
+    line = " ".join(text[: width * 8].split())
+    return line if len(line) <= width else line[: width - 1].rsplit(" ", 1)[0] + "…"
+
+
+def shorten(text: str, limit: int) -> str:
+    """Keep the start and the end, and say how much went. A second call changes nothing."""
+    if len(text) <= limit:
+        return text
+    # Dropping the word at each cut means that no secret is left as a fragment which redaction misses.
+    head = _whole_words(text[: limit * 2 // 3 - 20])
+    tail = _whole_words(text[-(limit // 3 - 20) :][::-1])[::-1]
+    return f"{head}\n[… {len(text) - len(head) - len(tail):,} characters cut …]\n{tail}"
+
+
+def _whole_words(text: str) -> str:
+    last_break = max(text.rfind(" "), text.rfind("\n"))
+    return text[: max(last_break, len(text) - len(text) // 4)]
+
+
+def file_name(text: str) -> str:
+    """The text itself when it is a harmless name, else a harmless part of it and a hash."""
+    plain = re.sub(r"[^\w.-]+", "-", storable(text)).strip(".-").encode()[:80].decode(errors="ignore")
+    return plain if plain == text and plain else f"{plain}-{digest(text)[:8]}".lstrip("-")
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

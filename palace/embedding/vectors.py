@@ -1,0 +1,54 @@
+"""What a model gives, and the compact form in which the catalog keeps it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from palace.core.words import content_spans
+
+Floats = NDArray[np.float32]
+Span = tuple[int, int]
+
+
+class Embedding(NamedTuple):
+    vector: Floats  # of length one
+    tokens: Floats  # a row for each token
+    spans: list[Span]  # each token's place in the text
+
+
+class Model(Protocol):
+    name: str
+    window: int  # the tokens that a text may have
+    workers: int  # how many calls of `embed` may run at once
+    batch: int  # how many texts each should take
+
+    def spans(self, text: str) -> list[Span]:
+        """Every token's place, however long the text."""
+
+    def embed(self, texts: Sequence[str], *, query: bool = False) -> list[Embedding]: ...
+
+
+def content_tokens(text: str, embedding: Embedding) -> tuple[Floats, list[str]]:
+    """The tokens of the words that carry meaning, with the word that each is part of."""
+    word_at = {place: text[start:end] for start, end in content_spans(text) for place in range(start, end)}
+    kept = [n for n, (start, end) in enumerate(embedding.spans) if end > start and end - 1 in word_at]
+    if not kept:
+        return embedding.tokens[:1], [""]
+    return embedding.tokens[kept], [word_at[embedding.spans[n][1] - 1] for n in kept]
+
+
+def pack(text: str, embedding: Embedding) -> tuple[bytes, bytes]:
+    """The vector at a byte a dimension, and the token vectors at a bit."""
+    return quantize(embedding.vector), np.packbits(content_tokens(text, embedding)[0] > 0, axis=1).tobytes()
+
+
+def quantize(vector: Floats) -> bytes:
+    return bytes(np.rint(vector * (127 / np.abs(vector).max())).astype(np.int8))
+
+
+def unpack(vectors: Sequence[bytes]) -> Floats:
+    matrix = np.frombuffer(b"".join(vectors), np.int8).reshape(len(vectors), -1).astype(np.float32)
+    matrix /= np.sqrt(np.einsum("ij,ij->i", matrix, matrix))[:, None]
+    return matrix

@@ -1,0 +1,66 @@
+"""How to reopen a session in its own agent."""
+
+import os
+import shlex
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from palace.core.errors import PalaceError, SourceError
+from palace.memory import browse
+from palace.store import sources
+from palace.store.catalog import Catalog
+from palace_wrappers.agents import LOCAL_AGENTS, spec
+
+
+class Resumption(NamedTuple):
+    command: list[str] | str  # or the address of a web chat
+    folder: str
+
+    @property
+    def line(self) -> str:
+        if isinstance(self.command, str):
+            return self.command
+        return f"cd {shlex.quote(self.folder)} && " * bool(self.folder) + shlex.join(self.command)
+
+
+def resumption(catalog: Catalog, given: str) -> Resumption:
+    row, _ = browse.resolve(catalog, given)
+    if row.kind != "session":
+        raise PalaceError(f"{given} is a {row.kind}, not a session. `palace show {row.id}` opens it.")
+    # Agents reopen a sub-agent's work through the session that started it.
+    row = next(iter(sources.select(catalog, "name = ? AND agent = ?", row.parent, row.agent)), row)
+    instead = f"`palace show {row.id} --markdown` gives the transcript, to paste into any agent."
+    if row.name.startswith("-") or not row.name.isprintable():
+        raise PalaceError(f"The session's id would not be safe in a command. {instead}")
+    if row.agent in LOCAL_AGENTS and not _still_there(catalog, row):
+        mine = row.author == catalog.meta("machine")
+        why = "it was deleted, or is not where the agent looks" if mine else f"it is from the machine {row.machine!r}"
+        raise PalaceError(f"{row.agent} does not have this session here: {why}. {instead}")
+    with suppress(PalaceError):
+        if resume := spec(row.agent).resume:
+            return Resumption(resume(row.name), sources.record(catalog, row).cwd)
+    raise PalaceError(f"There is no agent that could reopen this session. {instead}")
+
+
+def run(found: Resumption) -> None:
+    """Become the agent."""
+    if isinstance(found.command, str):
+        raise PalaceError(f"This is a web chat. Open {found.command} in a browser.")
+    try:
+        os.chdir(found.folder or ".")
+        os.execvp(found.command[0], found.command)
+    except OSError as error:
+        missing = found.command[0] if Path(found.folder).is_dir() else found.folder
+        raise PalaceError(f"Cannot run `{found.line}`: {missing}: {error.strerror}. Put it back first.") from None
+
+
+def _still_there(catalog: Catalog, row: sources.Row) -> bool:
+    places = catalog.column("SELECT place FROM inputs WHERE key = ?", row.key)
+    agent = spec(row.agent)
+    mined_from = [Path(place.removesuffix(f"#{row.name}")) for place in places]
+    for store in [*mined_from, *agent.stores()]:
+        with suppress(SourceError, OSError):
+            if any(entry.place in places or row.name in entry.place for entry in agent.entries(store, lambda _: None)):
+                return True
+    return False

@@ -1,0 +1,53 @@
+"""What happens to every source before any of it is written: cleaning, redaction and the size limits."""
+
+import re
+
+from msgspec.structs import replace
+
+from palace.core import limits
+from palace.core.config import Config
+from palace.core.records import Source, Tool, Turn
+from palace.core.text import one_line, shorten, storable
+from palace.ingest.redact import redact
+
+
+def scrub(source: Source, config: Config) -> Source:
+    patterns = [re.compile(pattern) for pattern in config.redact_patterns]
+
+    def clean(text: str) -> str:
+        return redact(storable(text), patterns) if text and config.redact else storable(text)
+
+    def tool(call: Tool) -> Tool:
+        paths = tuple(map(clean, call.paths))
+        return Tool(clean(call.name), clean(call.command), paths, clean(call.output), call.failed)
+
+    def turn(said: Turn) -> Turn:
+        text = shorten(clean(said.text), limits.MESSAGE_CHARS)
+        return replace(said, text=text, tools=tuple(map(tool, said.tools)))
+
+    if fact := source.fact:
+        # Alone, the object of "db password is hunter2" does not look like a secret.
+        named = f"{fact.predicate.replace(' ', '_')}: "
+        value = clean(named + fact.object).removeprefix(clean(named))
+        fact = replace(fact, subject=clean(fact.subject), predicate=clean(fact.predicate), object=clean(value))
+    names = (
+        "name",
+        "wing",
+        "room",
+        "agent",
+        "project",
+        "root",
+        "cwd",
+        "parent",
+        "machine",
+        "replaced_by",
+        "copy_of",
+    )
+    return replace(
+        source,
+        **{name: storable(getattr(source, name)) for name in names},
+        title=one_line(clean(source.title), limits.TITLE_CHARS),
+        turns=tuple(map(turn, source.turns)),
+        text=fact.sentence if fact else clean(source.text),
+        fact=fact,
+    )

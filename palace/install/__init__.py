@@ -1,0 +1,1 @@
+"""What palace puts into other programs: agents' wiring, and timers."""

@@ -1,0 +1,107 @@
+"""Install, find and remove the timer that runs `palace update`, starting from the files in `contrib/`."""
+
+import os
+import shutil
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+
+import msgspec
+
+from palace.core.errors import PalaceError, UsageError
+from palace.core.paths import executable, typed_path
+from palace.core.text import printable
+from palace.install.schedule.cron import Cron
+from palace.install.schedule.launchd import Launchd
+from palace.install.schedule.scheduler import Scheduler, Texts, Timer, succeeds
+from palace.install.schedule.systemd import Systemd
+
+# Schedulers do not read the shell's profile. Each variable is named, so that no token is carried over.
+_XDG = ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
+_AGENTS = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "PI_CODING_AGENT_DIR")
+_FOLDERS = ("PALACE_HOME", "HF_HOME", "HF_HUB_CACHE", *_AGENTS, "PI_CODING_AGENT_SESSION_DIR")
+_VERBATIM = ("OPENCODE_DB", "OPENCODE_DISABLE_CHANNEL_DB")
+
+_SCHEDULERS: dict[str, Scheduler] = {"systemd": Systemd(), "launchd": Launchd(), "cron": Cron()}
+
+
+class Installation(msgspec.Struct, frozen=True):
+    scheduler: str
+    texts: Texts
+    changed: bool
+    replaced: list[Timer]  # in other schedulers
+
+
+def installed() -> list[Timer]:
+    """Every timer of ours. A scheduler that is missing or will not answer has none."""
+    timers = []
+    for scheduler in _SCHEDULERS.values():
+        with suppress(PalaceError, OSError):
+            if texts := scheduler.read():
+                timers.append(scheduler.timer(texts))
+    return timers
+
+
+def install(every: str = "weekly", scheduler: str | None = None, *, dry_run: bool = False) -> Installation:
+    """Leave one timer, or else what was there before."""
+    name = scheduler or _choose()
+    if name not in _SCHEDULERS or every not in Cron.times:
+        raise UsageError(f"Choose one of {', '.join(_SCHEDULERS)}, and one of {', '.join(Cron.times)}.")
+    chosen, program, environment = _SCHEDULERS[name], executable(), _environment()
+    if not os.access(program, os.X_OK):
+        raise PalaceError(f"There is no palace command at {program} for a timer to run. Reinstall palace.")
+    for value in (str(program), *environment.values()):
+        if printable(value) != value or "\n" in value:
+            raise PalaceError(f"A timer cannot hold the control characters in {value!r}. Rename that path.")
+    wanted = chosen.render(every, str(program), environment)
+    others = [timer for timer in installed() if timer.scheduler != name]
+    changes = {chosen: wanted} | {_SCHEDULERS[timer.scheduler]: Texts() for timer in others}
+    return Installation(name, wanted, _apply(changes, dry_run), others)
+
+
+def remove(scheduler: str | None = None, *, dry_run: bool = False) -> list[Timer]:
+    timers = [timer for timer in installed() if scheduler in (None, timer.scheduler)]
+    _apply({_SCHEDULERS[timer.scheduler]: {} for timer in timers}, dry_run)
+    return timers
+
+
+def _apply(changes: Mapping[Scheduler, Texts], dry_run: bool) -> bool:
+    """Make all of the changes or none, and say whether there were any to make."""
+    undo = []
+    try:
+        for scheduler, wanted in changes.items():
+            texts = scheduler.read()
+            active = bool(texts) and scheduler.timer(texts).active
+            if texts != wanted or not active:
+                undo.append((scheduler, texts, active))
+                if not dry_run:
+                    scheduler.write(wanted, start=bool(wanted))
+    except (PalaceError, OSError) as error:
+        for scheduler, texts, active in [] if dry_run else reversed(undo):
+            with suppress(PalaceError, OSError):  # the first failure is the one to report
+                scheduler.write(texts, start=active)
+        raise PalaceError(
+            f"Cannot change the timer: {str(error).rstrip('.')}. Put that right, or name another --scheduler."
+        ) from error
+    return bool(undo)
+
+
+def _choose() -> str:
+    if sys.platform == "darwin":
+        return "launchd"
+    if succeeds("systemctl", "--user", "show", "--property=Version"):
+        return "systemd"
+    if shutil.which("crontab"):
+        return "cron"
+    raise PalaceError(
+        "Neither systemd nor cron is available to this user. Install cron, or run `palace update` by hand."
+    )
+
+
+def _environment() -> dict[str, str]:
+    given = {name: value for name, value in os.environ.items() if value}
+    return {
+        **{name: str(typed_path(given[name]).absolute()) for name in _FOLDERS if name in given},
+        **{name: given[name] for name in _XDG if given.get(name, "").startswith("/")},
+        **{name: given[name] for name in _VERBATIM if name in given},
+    }

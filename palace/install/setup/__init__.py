@@ -1,0 +1,110 @@
+"""Wire coding agents to the palace: the MCP server, the skills, and hooks or a plugin."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from palace.core.errors import PalaceError, UsageError
+from palace.core.files import locked
+from palace.core.paths import state_dir
+from palace.install.setup.agents import all_wirings
+from palace.install.setup.draft import Ledger
+from palace.install.setup.plan import Plan
+from palace_wrappers.wiring import Wiring
+
+
+class Change(msgspec.Struct, frozen=True):
+    action: Literal["create", "edit", "delete"]
+    path: Path
+
+
+class Outcome(msgspec.Struct, frozen=True):
+    agent: str
+    changes: tuple[Change, ...] = ()
+    kept: tuple[str, ...] = ()  # the user's own things that have one of our names
+    advice: str = ""
+    error: str = ""
+
+
+class Standing(msgspec.Struct, frozen=True):
+    agent: str
+    state: Literal["wired", "not wired", "outdated", "broken"]
+    detail: str = ""
+
+
+def set_up(names: Sequence[str] = (), *, remove: bool = False, dry_run: bool = False) -> list[Outcome]:
+    """Wire the named agents, or all that are found. One that fails does not stop the others."""
+    agents = all_wirings()
+    choices = ", ".join(agents)
+    if unknown := set(names) - agents.keys():
+        raise UsageError(f"There is no agent {min(unknown)!r} to set up. Choose from {choices}.")
+    # An agent that was uninstalled may have left our entries behind.
+    chosen = {name: agent for name, agent in agents.items() if (name in names if names else remove or agent.found)}
+    if not chosen:
+        raise PalaceError(f"No coding agent was found. To set one up anyway, name it: {choices}.")
+
+    outcomes = []
+    listed: set[Path] = set()  # a dry run would otherwise create the shared skills once for each agent
+    with nullcontext() if dry_run else locked(state_dir() / "setup.lock"):
+        for name, agent in chosen.items():
+            try:
+                shared = remove and any(_shares_skills(agent, other) for other in agents.values())
+                plan = Plan(agent, remove=remove, skills=not shared)
+                plan.draft.check()
+                if not dry_run:
+                    plan.draft.apply()
+            except (PalaceError, OSError) as error:
+                outcomes.append(Outcome(name, error=_sentence(error)))
+                continue
+            changes = tuple(_change(plan, path) for path in plan.draft.changed() if path not in listed)
+            listed.update(change.path for change in changes)
+            if remove:
+                del agents[name]
+            if changes or names or agent.found:
+                advice = agent.advice if changes and not remove else ""
+                outcomes.append(Outcome(name, changes, tuple(plan.kept), advice))
+    return outcomes
+
+
+def wiring() -> list[Standing]:
+    """How each agent on this machine stands. Nothing is written."""
+    return [_standing(name, agent) for name, agent in all_wirings().items() if agent.found]
+
+
+def _standing(name: str, agent: Wiring) -> Standing:
+    remedy = f"Run `palace setup {name}`."
+    try:
+        plan, wired = Plan(agent, remove=False), _is_wired(agent)
+    except (PalaceError, OSError) as error:
+        return Standing(name, "broken", _sentence(error))
+    if not (stale := plan.draft.changed()):
+        return Standing(name, "wired", " ".join(f"It uses your own {own}." for own in plan.kept))
+    if not wired:
+        return Standing(name, "not wired", remedy)
+    return Standing(name, "outdated", f"{stale[0]} does not match this installation. {remedy}")
+
+
+def _is_wired(agent: Wiring) -> bool:
+    return bool(Plan(agent, remove=True, skills=False).draft.changed())
+
+
+def _shares_skills(agent: Wiring, other: Wiring) -> bool:
+    try:
+        return other is not agent and other.skills.resolve() == agent.skills.resolve() and _is_wired(other)
+    except (PalaceError, OSError):
+        return not Ledger.load().written.keys().isdisjoint(map(str, other.server.files))
+
+
+def _change(plan: Plan, path: Path) -> Change:
+    if plan.draft.before[path] is None:
+        return Change("create", path)
+    return Change("delete" if plan.draft.after[path] is None else "edit", path)
+
+
+def _sentence(error: Exception) -> str:
+    if isinstance(error, OSError):
+        return f"Cannot use {error.filename}: {error.strerror}. Correct that and try again."
+    return str(error)

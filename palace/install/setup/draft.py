@@ -1,0 +1,168 @@
+"""Changes to other programs' files, held in memory until all of them are known to be possible."""
+
+import os
+import stat
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from palace.core.errors import PalaceError
+from palace.core.files import write_atomically
+from palace.core.paths import state_dir
+from palace.core.records import digest
+from palace.install.setup import jsonc, toml
+from palace.install.setup.jsonc import Keys
+
+_BOM = "\ufeff"
+
+
+class Ledger(msgspec.Struct):
+    """What setup put where: how it tells its own entries from the user's. It holds none of their text."""
+
+    written: dict[str, set[str]] = {}  # by file, the digests of our entries in it or of the whole
+    made: set[str] = set()  # files, folders and `file#section` that did not exist before
+
+    @staticmethod
+    def path() -> Path:
+        return state_dir() / "setup.json"
+
+    @classmethod
+    def load(cls) -> "Ledger":
+        try:
+            return msgspec.json.decode(cls.path().read_bytes(), type=cls)
+        except FileNotFoundError:
+            return cls()
+        except msgspec.DecodeError as error:
+            raise PalaceError(f"{cls.path()} is damaged ({error}). Delete it and try again.") from error
+
+    def save(self) -> None:
+        if self != Ledger.load():
+            write_atomically(self.path(), msgspec.json.encode(self, order="sorted"))
+
+
+def _digest(value: object) -> str:
+    return digest(msgspec.json.encode(value, order="sorted").decode())
+
+
+def _on_disk(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+
+
+class Draft:
+    def __init__(self) -> None:
+        self.ledger = Ledger.load()
+        self.before: dict[Path, bytes | None] = {}
+        self.after: dict[Path, bytes | None] = {}
+        self.released: set[Path] = set()
+
+    def owns(self, path: Path, value: object) -> bool:
+        return _digest(value) in self.ledger.written.get(str(path), ())
+
+    def claim(self, path: Path, value: object) -> None:
+        self.ledger.written.setdefault(str(path), set()).add(_digest(value))
+
+    def read(self, path: Path) -> bytes | None:
+        if path not in self.after:
+            self.before[path] = self.after[path] = _on_disk(path)
+        return self.after[path]
+
+    def write(self, path: Path, data: bytes | None) -> None:
+        """None deletes the file."""
+        self.read(path)
+        self.after[path] = data
+
+    def changed(self) -> list[Path]:
+        return [path for path, data in self.after.items() if data != self.before[path]]
+
+    def check(self) -> None:
+        for path in self.changed():
+            target = path.resolve()
+            folder = next(parent for parent in target.parents if parent.exists())
+            if not os.access(folder, os.W_OK) or (target.exists() and not os.access(target, os.W_OK)):
+                raise PalaceError(f"{target} is read-only. Make it writable, or add palace to it yourself.")
+            if _on_disk(path) != self.before[path]:
+                raise PalaceError(f"{path} changed just now. Close the agent and try again.")
+
+    def apply(self) -> None:
+        """The ledger learns of an entry before it exists and forgets it after, so a kill orphans none."""
+        for path in self.changed():
+            self.ledger.made.update(str(folder) for folder in path.parents if not folder.exists())
+        self.ledger.save()
+        for path in self.changed():
+            target, data = path.resolve(), self.after[path]  # a link stays a link
+            if data is None:
+                target.unlink()
+            else:
+                mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else 0o600
+                write_atomically(target, data, mode=mode)
+        for path in self.released:
+            self.ledger.written.pop(str(path), None)
+            self.ledger.made -= {name for name in self.ledger.made if name.startswith(f"{path}#")}
+            self.ledger.made.discard(str(path))
+            for folder in path.parents:
+                if str(folder) in self.ledger.made:
+                    with suppress(OSError):  # something else is in it by now
+                        folder.rmdir()
+                        self.ledger.made.remove(str(folder))
+        self.ledger.save()
+
+
+class Settings:
+    """One settings file in a draft. Sections come into being with their first entry and go with it."""
+
+    def __init__(self, draft: Draft, path: Path) -> None:
+        self.draft, self.path = draft, path
+        self.format, self.empty = (toml, "") if path.suffix == ".toml" else (jsonc, "{}\n")
+        try:
+            text = (draft.read(path) or b"").decode()
+            self.bom, text = _BOM if text.startswith(_BOM) else "", text.removeprefix(_BOM)
+            self.blank = not text.strip()
+            self.text = text + self.empty if self.blank else text
+            self.data = self.format.read(self.text)
+        except (ValueError, RecursionError) as error:
+            raise PalaceError(f"Cannot parse {path}: {error}. Correct it and try again.") from error
+        self.get((), dict)
+
+    def get(self, keys: Keys, kind: type = object) -> Any:
+        value = self.data
+        for key in keys:
+            if isinstance(value, dict) and key not in value:
+                return None
+            value = value[key]
+        if not isinstance(value, kind):
+            name = f"`{'.'.join(map(str, keys))}` in " if keys else ""
+            wanted = "a list" if kind is list else "a table of settings"
+            raise PalaceError(f"{name}{self.path} is not {wanted}. Correct it and try again.")
+        return value
+
+    def put(self, keys: Keys, value: Any) -> None:
+        if self.draft.read(self.path) is None:
+            self.draft.ledger.made.add(str(self.path))
+        if self.blank:
+            self.draft.ledger.made.add(self._name(()))
+        while self.get(keys[:-1]) is None:
+            keys, value = keys[:-1], [value] if isinstance(keys[-1], int) else {keys[-1]: value}
+            self.draft.ledger.made.add(self._name(keys))
+        self._set(self.format.put(self.text, keys, value))
+
+    def drop(self, keys: Keys) -> None:
+        made = self.draft.ledger.made
+        self._set(self.format.drop(self.text, keys))
+        while keys := keys[:-1]:
+            if self._name(keys) in made and self.get(keys) in ({}, []):
+                self._set(self.format.drop(self.text, keys))
+        if self._name(()) in made and self.text.strip() == self.empty.strip():
+            rest = self.bom + self.text.replace(self.empty, "")
+            self.draft.write(self.path, None if str(self.path) in made else rest.encode())
+
+    def _name(self, keys: Keys) -> str:
+        return f"{self.path}#{'.'.join(map(str, keys))}"
+
+    def _set(self, text: str) -> None:
+        self.text, self.data = text, self.format.read(text)
+        self.draft.write(self.path, (self.bom + text).encode())

@@ -1,0 +1,131 @@
+"""Repairs: restore the catalog, rebuild the indexes, redact again, and move to another model."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from palace import embedding as model
+from palace.core.errors import CatalogDamaged, PalaceError
+from palace.core.files import private_dir
+from palace.store import blocks, snapshots, sources
+from palace.store.catalog import FILE_NAME, Catalog
+from palace.workspace import purge
+from palace.workspace.runs import clear_runs
+from palace.workspace.workspace import Workspace
+
+
+class Restoration(NamedTuple):
+    snapshot: Path
+    taken: datetime
+
+
+def catalog_fault(space: Workspace) -> str:
+    """What is wrong with the catalog, after reading all of it."""
+    try:
+        with space.explained(), closing(Catalog(space.home, write=False)) as catalog:
+            return snapshots.fault(catalog.db)
+    except CatalogDamaged as error:
+        return error.cause
+
+
+def restoration(space: Workspace) -> Restoration | None:
+    """The snapshot to go back to, if the catalog needs it."""
+    if not (fault := catalog_fault(space)):
+        return None
+    if (snapshot := snapshots.newest_good(space.home)) is None:
+        raise PalaceError(
+            f"The catalog {space.home / FILE_NAME} is corrupt ({fault}), and there is no good snapshot. Nothing "
+            "was changed. Put a backup in its place, or salvage it with `.recover` in sqlite3, or move the "
+            "whole folder away and mine again."
+        )
+    return Restoration(snapshot, snapshots.taken_at(snapshot))
+
+
+def restore(space: Workspace, found: Restoration) -> Path:
+    """Returns where the damaged catalog was put."""
+    space.close()
+    with space.explained(), space.turn():
+        if not catalog_fault(space):
+            raise PalaceError("Another repair has just restored the catalog. Run `palace doctor`.")
+        # It learns what was forgotten since before it goes live, so no kill can bring that back.
+        bench = space.home / "damaged/restoring"
+        shutil.rmtree(bench, ignore_errors=True)
+        try:
+            shutil.copy(found.snapshot, private_dir(bench) / FILE_NAME)
+            with closing(Catalog(bench, write=True)) as catalog, catalog.transaction():
+                if any(block.active for block in blocks.merge(catalog, blocks.mirrored(space.home))):
+                    purge.demand(catalog)
+            space.index.discard()
+            clear_runs(space.home)  # they failed on the catalog that is being replaced
+            return snapshots.swap_in(space.home / FILE_NAME, bench / FILE_NAME)
+        finally:
+            shutil.rmtree(bench, ignore_errors=True)
+
+
+def rebuild(space: Workspace) -> int:
+    """The vector index always, and the keyword index if it disagrees with the drawers."""
+    with space.writing() as catalog:
+        if catalog.meta("purge"):
+            with space.mining():  # which finishes it
+                pass
+        try:
+            catalog.run("INSERT INTO words (words, rank) VALUES ('integrity-check', 1)")
+        except sqlite3.DatabaseError:
+            catalog.run("INSERT INTO words (words) VALUES ('rebuild')")
+        return space.index.rebuild(catalog, space.progress)
+
+
+def redact_again(space: Workspace) -> int:
+    """Apply today's rules to what is stored, and return how many sources that changed."""
+    from palace.ingest.scrub import scrub
+
+    changed = 0
+    with space.mining() as catalog:
+        if not space.config.redact:
+            space.warn("The config has `redact: false`, so the next mine files the secrets again. Turn it on.")
+        config = msgspec.structs.replace(space.config, redact=True)
+        purge.demand(catalog)
+        rows = sources.select(catalog)
+        with space.miner(catalog, insist=False) as miner:
+            for done, row in enumerate(rows):
+                space.progress("Redacting", done, len(rows))
+                source = sources.record(catalog, row)
+                if (clean := scrub(source, config)) != source:
+                    miner.add(clean)
+                    changed += 1
+        purge.finish(space, catalog)
+    return changed
+
+
+def reembed(space: Workspace) -> int:
+    """Move to the configured model, and return how many texts went through it.
+
+    The new vectors gather beside the old ones, which search goes on using; a second run finds them there.
+    One transaction then recuts every source and changes the model.
+    """
+    from palace.ingest import chunker
+    from palace.ingest.miner import Miner
+
+    with space.mining() as catalog:
+        target = space.model(model.canonical(space.config.model))
+        # A vector that has lost its tokens gives up its hash, so that its text is embedded again.
+        catalog.run("UPDATE vectors SET hash = row WHERE row NOT IN (SELECT vector FROM tokens)")
+        with Miner(catalog, target, space.machine) as miner:
+            rows = sources.select(catalog)
+            for done, row in enumerate(rows):
+                space.progress("Embedding", done, len(rows))
+                miner.prepare(sources.record(catalog, row))
+            miner.commit()
+            space.index.discard()
+            with catalog.transaction():
+                catalog.set_meta("model", target.name)
+                catalog.set_meta("chunker", chunker.VERSION)
+                for row in sources.select(catalog):
+                    miner.save(miner.chunk(sources.record(catalog, row)), row.version)
+                sources.drop_unused_vectors(catalog, every_model=True)
+        return miner.embedded

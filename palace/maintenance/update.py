@@ -1,0 +1,107 @@
+"""Run the wrappers and the miner: once, or over everything that was mined before."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from pathlib import Path
+
+from palace.core import dates
+from palace.core.errors import PalaceError, UsageError
+from palace.core.files import files_under
+from palace.core.paths import typed_path
+from palace.ingest.feed import Feed
+from palace.ingest.report import Report
+from palace.store import snapshots, sources
+from palace.workspace.runs import clear_runs, recorded
+from palace.workspace.workspace import Workspace
+
+Wrapper = Callable[[Feed], None]
+
+
+def run(space: Workspace, command: str, wrapper: Wrapper, *, dry_run: bool = False) -> Report:
+    if dry_run:
+        with space.reading() as catalog:
+            feed = Feed(catalog, space.config, space.warn, space.progress)
+            wrapper(feed)
+            feed.mine(lambda: space.miner(catalog))
+        return feed.report
+    with recorded(space.home, command) as failures:
+        report = _mine(space, wrapper)
+        failures += report.failures
+    return report
+
+
+def staged_folder(folder: Path) -> Wrapper:
+    def wrapper(feed: Feed) -> None:
+        if not folder.is_dir():
+            raise PalaceError(f"{folder} is not a folder. Name the stage, or one of its wings.")
+        files = sorted(path for path, _ in files_under(folder.resolve()) if not path.name.startswith("."))
+        if files and not any(path.suffix == ".json" for path in files):
+            raise UsageError(f"{folder} holds no staged files. For a project's docs, run `palace-docs` on it.")
+        for path in files:
+            with feed.guarded(str(path)):
+                if path.suffix == ".json":
+                    feed.offer_staged(path)
+                else:
+                    feed.skip(str(path), "not a staged file")
+
+    return wrapper
+
+
+def catch_up(space: Workspace) -> Report:
+    """File every agent's new sessions. Hooks and the MCP server call this."""
+    from palace_wrappers import session
+
+    report = _mine(space, session.stage_remembered)
+    # Someone who has hooks and no timer needs snapshots too.
+    taken = snapshots.listed(space.home)
+    recent = taken and dates.now() - snapshots.taken_at(taken[0]) < timedelta(days=1)
+    if report.having("new", "changed") and not recent and not report.interrupted:
+        with space.mining() as catalog:
+            snapshots.take(catalog.db, space.home)
+    return report
+
+
+def update(space: Workspace, *, dry_run: bool = False) -> Report:
+    """Sessions, docs, the sync folder, the index and a snapshot."""
+    from palace_wrappers import session
+    from palace_wrappers.docs import scan as docs
+
+    def everything(feed: Feed) -> None:
+        session.stage_remembered(feed)
+        docs.stage_remembered(feed)
+
+    if dry_run:
+        return run(space, "update", everything, dry_run=True)
+    with recorded(space.home, "update") as failures:
+        report = _mine(space, everything)
+        if space.config.syncing.dir and not report.interrupted:
+            from palace.exchange.sync import sync
+
+            try:
+                sync(space, typed_path(space.config.syncing.dir), report)
+            except PalaceError as error:
+                report.fail("", str(error))
+        failures += report.failures
+        if not report.interrupted:
+            clear_runs(space.home)  # it has done over whatever any other run failed at
+            with space.mining() as catalog:
+                sources.drop_unused_vectors(catalog)  # those of a run that was killed
+                space.tend_index(catalog, fully=True)
+                snapshots.take(catalog.db, space.home)
+    return report
+
+
+def _mine(space: Workspace, wrapper: Wrapper) -> Report:
+    with space.mining() as catalog:
+        feed = Feed(catalog, space.config, space.warn, space.progress)
+        try:
+            if space.config.vectors != "exact" and not space.index.exists():
+                space.index.start()  # Chroma is imported on another core while the sources are read
+            wrapper(feed)
+            feed.mine(lambda: space.miner(catalog))
+            if feed.report.having("changed", "removed"):
+                sources.drop_unused_vectors(catalog)
+            space.tend_index(catalog)
+        except KeyboardInterrupt:
+            feed.report.interrupted = True
+    return feed.report

@@ -1,0 +1,1 @@
+"""Results as words: excerpts, citations and paging."""

@@ -1,0 +1,1 @@
+"""One process's hold on one palace: its catalog, model, index and locks."""

@@ -1,0 +1,151 @@
+"""One process's hold on one palace: its settings, its catalog, and the model and index once they are needed."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from palace import embedding as model
+from palace.core import config, paths
+from palace.core.errors import IndexUnavailable, PalaceError, Warn
+from palace.core.files import holding, open_lock
+from palace.core.progress import Progress, silent
+from palace.store.catalog import FILE_NAME, Catalog, explain, file_identity
+
+if TYPE_CHECKING:
+    from palace.embedding.vectors import Model
+    from palace.index.index import Index
+    from palace.ingest.miner import Miner
+    from palace.search.searcher import Searcher
+
+
+class Workspace:
+    def __init__(self, home: str | Path | None, warn: Warn, progress: Progress = silent) -> None:
+        self.home, self.warn, self.progress = paths.palace_home(home), warn, progress
+        self.config = config.load(paths.config_file(), config.Config)
+        self._reader: Catalog | None = None
+        self._model: Model | None = None
+        self._threads = threading.RLock()
+
+    def close(self) -> None:
+        with self._threads:
+            if self._reader:
+                self._reader.close()
+            self._reader = None
+            if "index" in self.__dict__:
+                self.index.close()
+
+    @property
+    def machine(self) -> str:
+        return self.config.machine or os.uname().nodename
+
+    @cached_property
+    def index(self) -> "Index":
+        from palace.index.index import Index
+
+        return Index(self.home, self.config.chroma)
+
+    @cached_property
+    def searcher(self) -> "Searcher":
+        from palace.search.searcher import Searcher
+
+        return Searcher(self.index, self.model, self.warn)
+
+    def model(self, name: str) -> "Model":
+        with self._threads:
+            if self._model is None or self._model.name != name:
+                self._model = model.load(name)
+            return self._model
+
+    def miner(self, catalog: Catalog, *, insist: bool = True) -> "Miner":
+        """With the palace's own model. Mining `insist`s that it is the configured one; a note cannot wait."""
+        from palace.ingest.miner import Miner
+
+        wanted = model.canonical(self.config.model)
+        filled_with = catalog.meta("model") or wanted
+        if insist and filled_with != wanted:
+            raise PalaceError(
+                f"This palace was filled with the model {filled_with}, but the config names {wanted}, and models "
+                "cannot be mixed. Run `palace repair --reembed` to move it, or change `model:` back."
+            )
+        return Miner(catalog, self.model(filled_with), self.machine)
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        """One thread at a time, and errors as sentences."""
+        with self._threads:
+            try:
+                yield
+            except sqlite3.Error as error:
+                raise explain(error, self.home) from error
+            except BrokenPipeError:
+                raise
+            except OSError as error:
+                raise PalaceError(
+                    f"Cannot use {error.filename or self.home}: {error.strerror or error}. What was stored is "
+                    "unchanged. Check the path, its permissions and the free space, and run again."
+                ) from error
+
+    @contextmanager
+    def reading(self) -> Iterator[Catalog]:
+        with self.explained():
+            old = self._reader
+            if old is None or old.frozen or old.identity != file_identity(old.path):
+                self.close()
+                self._reader = Catalog(self.home, write=False)
+            assert self._reader
+            with self._reader.transaction(write=False):
+                yield self._reader
+
+    @contextmanager
+    def writing(self) -> Iterator[Catalog]:
+        """For a write that is one transaction. It waits for no mine."""
+        with self.explained(), closing(Catalog(self.home, write=True)) as catalog:
+            self.config = config.load(paths.config_file(), config.Config)  # a server may have run for days
+            yield catalog
+
+    @contextmanager
+    def mining(self) -> Iterator[Catalog]:
+        """For work in many steps. Such runs take turns, so none embeds what another has just done."""
+        with self.writing() as catalog, self.turn():
+            if catalog.meta("purge"):
+                from palace.workspace.purge import finish
+
+                finish(self, catalog)
+            yield catalog
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        descriptor = open_lock(self.home / "mine.lock")
+        try:
+            with holding(descriptor, wait=1) as held:
+                if held:
+                    yield
+                    return
+            self.warn("Waiting for another palace run to finish.")
+            with holding(descriptor, wait=float("inf")):
+                yield
+        finally:
+            os.close(descriptor)
+
+    def tend_index(self, catalog: Catalog, *, fully: bool = False) -> None:
+        """The catalog has everything by now, so trouble with the index is a warning."""
+        if self.config.vectors != "exact":
+            try:
+                self.index.catch_up(catalog, self.progress, self.warn, fully=fully)
+            except IndexUnavailable as error:
+                self.warn(
+                    f"{str(error).rstrip('.') or 'The index is in use'}. Search works, and the index catches up later."
+                )
+
+    def heal_forced_index(self) -> None:
+        """Under `vectors: hnsw` the user wants the index, so a search that finds none builds it."""
+        if self.config.vectors != "hnsw" or self.config.chroma or self.index.exists():
+            return
+        if os.access(self.home, os.W_OK) and file_identity(self.home / FILE_NAME):
+            with suppress(PalaceError), self.writing() as catalog:  # the search has its answer by now
+                self.tend_index(catalog)

@@ -1,0 +1,186 @@
+import json
+import os
+import shutil
+import subprocess
+import threading
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from palace.cli import hook
+from palace.core.errors import PalaceError
+from palace.core.files import locked
+from palace.core.paths import executable, palace_home, shipped
+from palace.workspace.runs import recent_runs
+
+SESSIONS = Path(__file__).parents[1] / "fixtures/sessions"
+
+
+def palace(*arguments, **options):
+    return subprocess.run([executable(), *arguments], capture_output=True, text=True, timeout=120, **options)
+
+
+def hook_errors():
+    return [run.error for run in recent_runs(palace_home()) if run.command == "hook"]
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def is_held(name):
+    with locked(palace_home() / f"runs/hook-{name}.lock", wait=0) as free:
+        return not free
+
+
+def wait_for_worker():
+    wait_for(lambda: hook_errors() and not is_held("mining"))
+
+
+@pytest.fixture
+def mine_with(monkeypatch):
+    """Replace the worker's mining by a function that returns the failures."""
+    monkeypatch.setattr(hook, "SETTLE", 0)
+
+    def replace(function):
+        monkeypatch.setattr("palace.maintenance.update.catch_up", lambda _: SimpleNamespace(failures=function()))
+
+    return replace
+
+
+def test_the_hook_returns_before_the_mining_and_the_session_is_filed(home):
+    shutil.copytree(SESSIONS / "pi", home / ".pi/agent")
+    (home / "palace.py").write_text("raise SystemExit('the worker imported this from the project')")
+    with locked(palace_home() / "runs/hook-mining.lock"):
+        # This also waits for the output pipes to close, as agents do.
+        done = palace("hook", "save", input=json.dumps({"last_assistant_message": "x" * 300_000}))
+        assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+        assert hook_errors() == []
+    wait_for_worker()
+    assert hook_errors() == [""]
+    assert json.loads(palace("status", "--json").stdout)["sources"] > 0
+
+
+def test_unknown_arguments_and_an_input_that_never_ends():
+    reader, writer = os.pipe()
+    os.write(writer, b'{"cwd": ')
+    try:
+        done = palace("hook", "SomeLaterEvent", "--new-flag=1", "-x", stdin=reader)
+        assert (done.returncode, done.stdout) == (0, "")
+        assert palace("hook", "start", stdin=reader).returncode == 0
+    finally:
+        os.close(reader)
+        os.close(writer)
+    wait_for_worker()
+
+
+@pytest.mark.parametrize("event", ["start", "save"])
+def test_a_palace_that_cannot_be_written_does_not_fail_the_agent(event, home):
+    (home / "file").touch()
+    done = palace("--palace", home / "file/palace", "hook", event, input="")
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+def test_start_gives_the_wake_up_of_the_agents_folder(home):
+    (project := home / "billing").mkdir()
+    event = json.dumps({"cwd": str(project)})
+    assert palace("hook", "start", input=event).stdout == ""
+
+    palace("note", "Invoices round half to even.", "--pin", cwd=project, check=True)
+    for given, cwd in [(event, home), ("", project), ("[1]", project), ('{"cwd": null}', project)]:
+        output = json.loads(palace("hook", "start", input=given, cwd=cwd).stdout)["hookSpecificOutput"]
+        assert output["hookEventName"] == "SessionStart"
+        assert "Invoices round half to even." in output["additionalContext"]
+
+
+def test_a_failed_wake_up_is_recorded_and_not_printed(home):
+    (home / ".config/palace").mkdir(parents=True)
+    (home / ".config/palace/config.yaml").write_text("vectors: [")
+    done = palace("hook", "start", input="{}")
+    assert (done.returncode, done.stdout) == (0, "")
+    assert "config.yaml" in hook_errors()[0]
+
+
+def test_a_burst_is_one_more_run_which_sees_the_last_turn(mine_with):
+    turns, seen, go_on = [0], [], threading.Event()
+
+    def mine():
+        seen.append(turns[-1])
+        go_on.wait(120)
+        return []
+
+    mine_with(mine)
+    workers = [threading.Thread(target=hook.work, daemon=True) for _ in range(21)]
+    workers[0].start()
+    wait_for(lambda: seen)
+    for turn, worker in enumerate(workers[1:], 1):
+        turns.append(turn)
+        worker.start()
+    wait_for(lambda: sum(worker.is_alive() for worker in workers) == 2)
+    go_on.set()
+    wait_for(lambda: not any(worker.is_alive() for worker in workers))
+    assert seen == [0, 20]
+
+
+def test_failures_stand_until_a_run_succeeds(mine_with):
+    def raising(error):
+        def mine():
+            raise error
+
+        return mine
+
+    for mine, expected in [
+        (lambda: ["One is bad.", "So is another."], "One is bad. (1 more failed.)"),
+        (raising(PalaceError("The disk is full.")), "The disk is full."),
+        (raising(KeyError("x")), "KeyError: 'x'. Run `palace doctor`."),
+        (list, ""),
+    ]:
+        mine_with(mine)
+        hook.work()
+        assert hook_errors() == [expected]
+
+
+PLUGIN_DRIVERS = {
+    "opencode": """
+        const hooks = await plugin.server({ directory: "." });
+        const system = ["prompt"];
+        await hooks["experimental.chat.system.transform"]({ sessionID: "s" }, { system });
+        await hooks.event({ event: { type: "session.idle" } });
+        await hooks.dispose();
+        console.log(system.join("|"));
+    """,
+    "pi": """
+        const on = {};
+        const exec = async (...call) => ({ stdout: execFileSync(call[0], call[1], { input: "" }) });
+        plugin({ on: (name, handler) => (on[name] = handler), exec });
+        await on.session_start({}, { cwd: "." });
+        const changed = await on.before_agent_start({ systemPrompt: "prompt" });
+        await on.session_shutdown();
+        console.log(changed?.systemPrompt ?? "prompt");
+    """,
+}
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
+@pytest.mark.parametrize("agent", PLUGIN_DRIVERS)
+def test_plugins_add_the_wake_up_and_outlive_palace(agent, home):
+    shutil.copy(shipped("contrib") / agent / "palace.js", "plugin.mjs")
+    imports = 'import plugin from "./plugin.mjs"; import { execFileSync } from "node:child_process";'
+    (home / "driver.mjs").write_text(imports + PLUGIN_DRIVERS[agent])
+
+    def prompt():
+        command = [shutil.which("node"), "driver.mjs"]
+        return subprocess.check_output(command, env={"PATH": str(home)}, text=True, timeout=120)
+
+    assert prompt() == "prompt\n"  # palace was uninstalled
+
+    reply = json.dumps({"hookSpecificOutput": {"additionalContext": "wake-up"}})
+    (home / "palace").write_text(f"#!/bin/sh\n: > \"called-$2\"\necho '{reply}'\n")
+    (home / "palace").chmod(0o755)
+    assert prompt() == "prompt\n\nwake-up\n"
+    wait_for((home / "called-save").exists)

@@ -1,0 +1,57 @@
+"""The list of agents. Each has a module or a folder here, named after it: docs/agents.md says how to add one."""
+
+import os
+from collections.abc import Iterable
+from importlib import import_module
+from pathlib import Path
+
+from palace.core.errors import UsageError
+from palace.core.paths import xdg
+from palace_wrappers.spec import Agent
+
+# Each agent's traces: variables that move its stores, and paths that hold them. Its module is imported only where
+# a variable is set or a path exists. ./ stands for each known project.
+TRACES: dict[str, tuple[str, ...]] = {
+    "opencode": ("$XDG_DATA_HOME/opencode", "$OPENCODE_DB", "$OPENCODE_DISABLE_CHANNEL_DB"),
+    "claude-code": ("~/.claude", "$CLAUDE_CONFIG_DIR"),
+    "codex": ("~/.codex", "$CODEX_HOME"),
+    "pi": ("~/.pi", "$PI_CODING_AGENT_DIR", "$PI_CODING_AGENT_SESSION_DIR"),
+    "gemini": ("~/.gemini", "~/.cache/.gemini", "$GEMINI_CLI_HOME"),
+    "claude-ai": (),
+    "chatgpt": (),
+}
+LOCAL_AGENTS = tuple(name for name, traces in TRACES.items() if traces)
+WEB_AGENTS = tuple(name for name, traces in TRACES.items() if not traces)
+
+_XDG = {"$XDG_DATA_HOME": ".local/share", "$XDG_CONFIG_HOME": ".config", "$XDG_STATE_HOME": ".local/state"}
+
+
+def spec(name: str) -> Agent:
+    if name not in TRACES:
+        raise UsageError(f"There is no agent {name!r}. Choose from {', '.join(TRACES)}.")
+    agent: Agent = import_module(f"{__name__}.{name.replace('-', '_')}").AGENT
+    return agent
+
+
+def stores_of(name: str, projects: Iterable[str] = ()) -> list[Path]:
+    """An agent's stores on this machine. One that is absent costs a stat for each trace, and no import."""
+    projects = list(projects)
+    if not any(_is_there(trace, projects) for trace in TRACES[name]):
+        return []
+    agent = spec(name)
+    in_projects = [Path(root, agent.project_store) for root in projects] if agent.project_store else []
+    return [*agent.stores(), *filter(os.path.exists, in_projects)]
+
+
+def variables() -> list[str]:
+    """Those that move any agent's stores, for timers and servers that do not get the shell's environment."""
+    named = (trace[1:] for traces in TRACES.values() for trace in traces if trace[0] == "$" and "/" not in trace)
+    return list(dict.fromkeys(named))
+
+
+def _is_there(trace: str, projects: list[str]) -> bool:
+    base, _, rest = trace.partition("/")
+    if not rest:
+        return bool(os.environ.get(base[1:]))
+    folders = projects if base == "." else [Path.home() if base == "~" else xdg(base[1:], _XDG[base])]
+    return any(os.path.exists(f"{folder}/{rest}") for folder in folders)  # noqa: PTH110 (it never raises)

@@ -1,0 +1,104 @@
+"""Codex: a thread is one or more rollout files, each of which may continue a part of an earlier one."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from palace.core.errors import SourceError, Warn
+from palace.core.paths import overridden
+from palace_wrappers.agents.codex.rollout import Rollout
+from palace_wrappers.parsing.jsonl import Log
+from palace_wrappers.parsing.listing import existing, stamp, transcripts, walk
+from palace_wrappers.parsing.shapes import Row, string
+from palace_wrappers.spec import Entry, Session
+
+_FOLDERS = ("sessions", "archived_sessions")
+_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_ROLLOUT = re.compile(rf"-({_UUID})(?:_({_UUID}))?\.jsonl(?:\.zst)?$")
+
+Threads = dict[str, dict[str, str]]  # paths, by thread id and then by the id that an undo adds
+
+
+def stores() -> list[Path]:
+    home = overridden("CODEX_HOME", Path.home() / ".codex")
+    return [home] if _folders(home) else []
+
+
+def entries(store: Path, warn: Warn) -> Iterator[Entry]:
+    named = transcripts(store, warn, agent="Codex", wanted=_wanted, folders=_FOLDERS, defaults=stores())
+    # The rest of a thread, and a fork's origin, may lie outside what was named.
+    store = store.absolute()
+    above = (path.parent for path in (store, *store.parents) if path.name in _FOLDERS)
+    home = store if _folders(store) else next(above, store)
+    if home != store:
+        nearby = walk(_folders(home), _wanted, warn)
+    else:
+        nearby = walk([store.parent], _wanted, warn, deep=False) if store.is_file() else []
+    threads: Threads = {}
+    # While a file is being compressed both forms exist, and the plain one is complete.
+    for path in [*reversed(nearby), *reversed(named)]:
+        thread, undo = _ids(path)
+        threads.setdefault(thread, {})[undo] = path
+    titles = _titles(home / "session_index.jsonl")
+    for thread in dict.fromkeys(_ids(path)[0] for path in named):
+        paths = [path for _, path in sorted(threads[thread].items())]
+        stamps = " ".join([*map(stamp, paths), ascii(titles.get(thread, ""))])
+        yield Entry(paths[0], stamps, partial(_read, paths[-1], threads, titles, warn))
+
+
+def _folders(home: Path) -> list[Path]:
+    return existing(*(home / name for name in _FOLDERS))
+
+
+def _wanted(path: str) -> bool:
+    return path.endswith((".jsonl", ".jsonl.zst")) and not path.endswith(("/history.jsonl", "/session_index.jsonl"))
+
+
+def _ids(path: str) -> tuple[str, str]:
+    found = _ROLLOUT.search(path[-90:])
+    return (found[1], found[2] or "") if found else (path, "")
+
+
+def _titles(index: Path) -> dict[str, str]:
+    titles: dict[str, str] = {}
+
+    def take(row: Row) -> bool:
+        titles[row["id"]] = string(row["thread_name"])
+        return True
+
+    with suppress(SourceError):  # there is no index until a thread is named
+        Log(str(index), take).read()
+    return titles
+
+
+def _read(path: str, threads: Threads, titles: dict[str, str], warn: Warn) -> Session | None:
+    live = part = Rollout(path)
+    drafts, seen, inherited = live.drafts, {path}, False
+    while part.base:
+        if not (earlier := _continued(part, threads, seen)):
+            warn(f"{part.path} continues a rollout that is not there, so the earlier turns are missing.")
+            live.headless = True
+            break
+        earlier.log.report(warn)
+        inherited |= earlier.id != live.id
+        live.undone |= not inherited
+        live.updated = max(live.updated, earlier.updated)
+        for draft in earlier.drafts:
+            draft.copied = inherited
+        drafts, part = earlier.drafts + drafts, earlier
+    live.title = titles.get(live.id, "")
+    return live.log.settle(live.session(drafts), warn)
+
+
+def _continued(part: Rollout, threads: Threads, seen: set[str]) -> Rollout | None:
+    """The newest file of the base thread that is older than `part` and starts before the cut."""
+    files = threads.get(part.base) or next((files for files in threads.values() if part.base in files), {})
+    born = _ids(part.path)[1] or part.id  # these ids sort by time
+    for undo, path in sorted(files.items(), reverse=True):
+        if undo < born and path not in seen:
+            seen.add(path)
+            if (earlier := Rollout(path, part.base_end)).id:
+                return earlier
+    return None

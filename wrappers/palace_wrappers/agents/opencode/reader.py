@@ -1,0 +1,133 @@
+"""opencode's SQLite databases, from 1.2 to 2.x."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from palace.core.errors import SourceError, Warn
+from palace.core.limits import RECORD_BYTES
+from palace.core.paths import xdg
+from palace_wrappers.agents.opencode import storage as opencode_storage
+from palace_wrappers.agents.opencode.messages import Message, build_session
+from palace_wrappers.spec import Entry, Session
+
+LOCK_WAIT_SECONDS = 3
+
+
+def stores() -> list[Path]:
+    folder = xdg("XDG_DATA_HOME", ".local/share") / "opencode"
+    if override := os.environ.get("OPENCODE_DB"):
+        return [] if override == ":memory:" else [folder / override]
+    return _stores_in(folder)
+
+
+def entries(store: Path, warn: Warn) -> Iterator[Entry]:
+    if not store.exists():
+        raise SourceError(f"There is no opencode database at {store}. Check --db or OPENCODE_DB.")
+    if (store / "session").is_dir():
+        yield from opencode_storage.entries(store, warn)
+    elif not store.is_dir():
+        yield from _database_entries(store, warn)
+    elif inside := _stores_in(store):
+        for path in inside:
+            yield from entries(path, warn)
+    else:
+        raise SourceError(f"{store} holds no opencode.db and no storage folder. Name one of those.")
+
+
+def _stores_in(folder: Path) -> list[Path]:
+    """1.2 leaves storage/ behind, stale and with deleted sessions in it, so a database hides it."""
+    databases = [*folder.glob("opencode.db"), *sorted(folder.glob("opencode-*.db"))]
+    return databases or [path.parent for path in folder.glob("storage/session")]
+
+
+def _database_entries(path: Path, warn: Warn) -> Iterator[Entry]:
+    with _explained(path), closing(_connect(path)) as db:
+        tables = {row["name"] for row in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+        if "session_v2" in tables:
+            # An upgrade leaves the 1.x tables behind, with deleted sessions still in them.
+            sessions, tables = "session_v2", tables - {"message", "part"}
+        else:
+            sessions = "session"
+        if sessions not in tables or not ({"message", "part"} <= tables or "session_message" in tables):
+            raise SourceError(
+                f"{path} has an unknown schema (its tables: {', '.join(sorted(tables)) or 'none'}). "
+                "If it is opencode's database, upgrade palace."
+            )
+        # time_updated misses renames, deletions and some turns; the event sequence does not.
+        counts = [
+            f"(SELECT count(*) || '.' || total(time_updated) FROM {table} WHERE session_id = s.id)"
+            for table in ("part", "session_message")
+            if table in tables
+        ]
+        change = " || ".join(counts)
+        if "event_sequence" in tables:
+            change = f"coalesce((SELECT seq FROM event_sequence WHERE aggregate_id = s.id), {change})"
+        listing = f"SELECT id, time_updated, revert, title, {change} FROM {sessions} s ORDER BY time_created, id"
+        for row in db.execute(listing).fetchall():
+            read = partial(_read, db, path, sessions, tables, row["id"], warn)
+            yield Entry(f"{path}#{row['id']}", repr(tuple(row)[1:]), read)
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    # Not `immutable`: a live database can have all of its data in the WAL.
+    db = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, timeout=LOCK_WAIT_SECONDS)
+    db.row_factory = sqlite3.Row
+    db.text_factory = lambda data: data.decode(errors="replace")
+    return db
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        remedy = {
+            sqlite3.SQLITE_BUSY: "Another program has locked it: run again when that is done.",
+            sqlite3.SQLITE_ERROR: "That is an unknown schema: upgrade palace.",
+            sqlite3.SQLITE_CANTOPEN: "Check the permissions of the file and its folder.",
+            sqlite3.SQLITE_READONLY: "SQLite needs to make its side files there: copy it to a writable folder.",
+        }.get(error.sqlite_errorcode & 0xFF, "It is corrupt or not opencode's: try `.recover` in sqlite3.")
+        raise SourceError(f"Cannot read {path}: {error}. {remedy}") from None
+
+
+def _read(
+    db: sqlite3.Connection, path: Path, sessions: str, tables: set[str], session: str, warn: Warn
+) -> Session | None:
+    def rows(table: str, columns: str, order: str) -> Iterator[tuple[sqlite3.Row, Any]]:
+        if table not in tables:
+            return
+        data = f"iif(length(data) > {RECORD_BYTES}, NULL, data)"
+        query = f"SELECT {columns}, {data} AS data FROM {table} WHERE session_id = ? ORDER BY {order}"
+        for row in db.execute(query, (session,)):
+            try:
+                yield row, dict(json.loads(row["data"]))
+            except (ValueError, TypeError, RecursionError):
+                warn(f"{path}: left out a malformed or oversized {table} row of session {session}.")
+
+    with _explained(path), db:
+        db.execute("BEGIN")  # one snapshot, while opencode goes on writing
+        header = db.execute(f"SELECT * FROM {sessions} WHERE id = ?", (session,)).fetchone()
+        if header is None:
+            return None
+        old = {
+            row["id"]: Message(row["id"], row["time_created"], data.get("role"), data)
+            for row, data in rows("message", "id, time_created", "time_created, id")
+        }
+        new = {
+            row["id"]: Message(row["id"], row["time_created"], row["type"], data)
+            for row, data in rows("session_message", "id, time_created, type", "seq")
+        }
+        for table, order, owners in (("part", "message_id, id", old), ("session_part", "ordinal", new)):
+            for row, part in rows(table, "message_id", order):
+                if row["message_id"] in owners:
+                    owners[row["message_id"]].add(part, warn)
+    messages = list((new | old).values())
+    if old and new:  # late 1.x has two engines, and one session may have used both
+        messages.sort(key=lambda message: message.time if isinstance(message.time, int) else 0)
+    return build_session(dict(header), messages, warn)

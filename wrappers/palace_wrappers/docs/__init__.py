@@ -1,0 +1,1 @@
+"""palace-docs: what counts as a doc, and the scan of a project."""

@@ -1,0 +1,1 @@
+"""What readers share: JSON Lines, archives, SQLite, trees and tool calls."""

@@ -1,0 +1,122 @@
+"""Stream a transcript that may be live, damaged, compressed or huge, one record at a time."""
+
+import io
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import zstandard
+
+from palace.core.errors import SourceError, Warn
+from palace.core.limits import EXPANDED_BYTES, EXPANSION_RATIO, MB, RECORD_BYTES
+from palace_wrappers.parsing.shapes import DAMAGE, Row, parse, why
+from palace_wrappers.spec import Session
+
+_WARNINGS = 20  # for one file
+_SPEECH_KEYS = frozenset({"message", "messages", "content", "text", "payload"})
+
+
+class Log:
+    """Hands records to `take`, which says whether it knows their type, and keeps count of the rest."""
+
+    def __init__(self, path: str, take: Callable[[Row], bool]) -> None:
+        self._path, self._take = path, take
+        self._known = self._unknown = self._may_be_speech = False
+        self._problems: list[str] = []
+        self._damaged = 0
+
+    def read(self) -> "Log":
+        try:
+            for number, line in enumerate(_lines(Path(self._path)), 1):
+                if line.startswith(BOM_UTF8):
+                    del line[: len(BOM_UTF8)]
+                if not line or line.isspace():
+                    continue
+                try:
+                    row = parse(line)
+                except DAMAGE as error:
+                    if not _half_written(line):
+                        self._skip(f"line {number}", error)
+                else:
+                    self.offer(row, f"line {number}")
+        except (OSError, zstandard.ZstdError) as error:
+            raise unreadable(self._path, error) from error
+        return self
+
+    def offer(self, row: Row, where: str) -> None:
+        try:
+            if self._take(row):
+                self._known = True
+            else:
+                self._unknown = True
+                self._may_be_speech |= not _SPEECH_KEYS.isdisjoint(row)
+        except DAMAGE as error:
+            self._skip(where, error)
+
+    def settle(self, session: Session | None, warn: Warn) -> Session | None:
+        """A format that has changed must not pass for a session in which nothing was said."""
+        suspect = self._damaged or self._may_be_speech or (self._unknown and not self._known)
+        if (session is None and suspect) or (session and not session.id):
+            first = f" ({self._problems[0]})" if self._problems else ""
+            raise SourceError(
+                f"No session was recognised in {self._path}{first}. "
+                "Check that it is this agent's transcript; if it is, a newer palace may read it."
+            )
+        self.report(warn)
+        return session
+
+    def report(self, warn: Warn) -> None:
+        for problem in self._problems:
+            warn(f"{self._path}: {problem}.")
+        if self._damaged > _WARNINGS:
+            warn(f"{self._path}: {self._damaged:,} damaged records were skipped in all.")
+
+    def _skip(self, where: str, error: Exception) -> None:
+        self._damaged += 1
+        if self._damaged <= _WARNINGS:
+            self._problems.append(f"{where} was skipped, because {why(error)}")
+
+
+def side_file(path: Path) -> bytes:
+    """A file that a session can do without: empty if it is missing, unreadable or too long."""
+    try:
+        return path.read_bytes() if path.is_file() and path.stat().st_size <= RECORD_BYTES else b""
+    except OSError:
+        return b""
+
+
+def unreadable(path: object, error: Exception) -> SourceError:
+    cause = getattr(error, "strerror", None) or error
+    return SourceError(f"Cannot read {path}: {cause}. Check the path and its permissions, or restore it.")
+
+
+def check_expansion(path: object, packed: int, unpacked: int) -> None:
+    if unpacked > min(EXPANDED_BYTES, max(64 * MB, packed * EXPANSION_RATIO)):
+        raise SourceError(
+            f"{path} unpacks to more than {EXPANSION_RATIO} times its size or {EXPANDED_BYTES // 2**30} GB. "
+            "If you trust it, unpack it yourself and name the result."
+        )
+
+
+def _half_written(line: bytearray) -> bool:
+    return line.startswith(b"{") and b"\n" not in line and b"\r" not in line and len(line) <= RECORD_BYTES
+
+
+def _lines(path: Path) -> Iterator[bytearray]:
+    """Of a line that is too long, only as much as shows that it is."""
+    with path.open("rb") as file:
+        stream, packed, total = file, 0, 0
+        if path.suffix == ".zst":
+            unpacking = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+            stream, packed = io.BufferedReader(unpacking), path.stat().st_size
+        line = bytearray()
+        while piece := stream.readline(MB):
+            total += len(piece)
+            if packed:
+                check_expansion(path, packed, total)
+            if len(line) <= RECORD_BYTES:
+                line += piece
+            if piece.endswith(b"\n"):
+                yield line
+                line = bytearray()
+        yield line

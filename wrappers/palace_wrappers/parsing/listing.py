@@ -1,0 +1,67 @@
+"""Find an agent's transcripts and tell whether they changed, without opening any."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+
+from palace.core.errors import SourceError, Warn
+from palace_wrappers.parsing.jsonl import unreadable
+
+
+def existing(*folders: Path) -> list[Path]:
+    return [folder for folder in dict.fromkeys(folders) if os.path.isdir(folder)]  # noqa: PTH112 (never raises)
+
+
+def stamp(path: str) -> str:
+    """Empty for a file that is not there. The inode and ctime catch a replacement that keeps the mtime."""
+    try:
+        status = os.stat(path)  # noqa: PTH116 (a Path costs more than the call)
+    except OSError:
+        return ""
+    return f"{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_size}:{status.st_ino}"
+
+
+def transcripts(
+    store: Path,
+    warn: Warn,
+    *,
+    agent: str,
+    wanted: Callable[[str], bool],
+    folders: Sequence[str] = (),
+    defaults: Sequence[Path] = (),
+) -> list[str]:
+    """`store` itself if it is a file, else the wanted files below it.
+
+    `folders` are where the agent's home keeps them. Only one of the `defaults` may be empty.
+    """
+    store = store.absolute()
+    try:
+        if store.is_file():
+            return [str(store)]
+        os.scandir(store).close()
+    except OSError as error:
+        raise unreadable(store, error) from error
+    found = walk(existing(*(store / name for name in folders)) or [store], wanted, warn)
+    if not found and not any(default.is_relative_to(store) for default in defaults):
+        raise SourceError(f"There is nothing from {agent} in {store}. Name its folder or one of its files.")
+    return found
+
+
+def walk(roots: Iterable[Path], wanted: Callable[[str], bool], warn: Warn, *, deep: bool = True) -> list[str]:
+    return sorted(filter(wanted, _files([str(root) for root in roots], warn, deep)))
+
+
+def _files(folders: list[str], warn: Warn, deep: bool) -> Iterator[str]:
+    while folders:
+        folder = folders.pop()
+        try:
+            with os.scandir(folder) as items:
+                for item in items:
+                    if item.is_dir(follow_symlinks=False):
+                        folders += [item.path] if deep else []
+                    elif item.is_file():  # opening a pipe would hang
+                        yield item.path
+        except FileNotFoundError:
+            continue  # the agent is cleaning up
+        except OSError as error:
+            warn(str(unreadable(folder, error)))

@@ -1,0 +1,98 @@
+"""Parse JSON that nobody vouches for, and take typed values out of it."""
+
+import json
+from datetime import UTC, datetime
+from typing import Any
+
+from palace.core.limits import JSON_DEPTH, MB, RECORD_BYTES
+
+Row = dict[str, Any]
+
+# Readers index into rows freely, and one of these is what a row of the wrong shape raises.
+DAMAGE = (ValueError, TypeError, LookupError, AttributeError, OverflowError, MemoryError)
+TOO_LONG = f"it is longer than {RECORD_BYTES // MB} MB"
+_TOO_DEEP = f"it is nested more than {JSON_DEPTH} levels deep"
+
+
+class Refused(ValueError):
+    """A record that is past a limit, or is no JSON object."""
+
+
+def parse(data: bytes | bytearray) -> Row:
+    if len(data) > RECORD_BYTES:
+        raise Refused(TOO_LONG)
+    try:
+        # Faster parsers reject lone surrogates, which agents write whenever they cut an emoji in two.
+        row = json.loads(data, strict=False)
+    except RecursionError:
+        raise Refused(_TOO_DEEP) from None
+    except UnicodeDecodeError:
+        raise Refused("it is not UTF-8") from None
+    except ValueError:
+        raise Refused("it is not valid JSON") from None
+    if not isinstance(row, dict):
+        raise Refused("it is not a JSON object")
+    if data.count(b"{") + data.count(b"[") > JSON_DEPTH and _too_deep(row):
+        raise Refused(_TOO_DEEP)
+    return row
+
+
+def _too_deep(row: Row) -> bool:
+    level: list[Any] = [row]
+    for _ in range(JSON_DEPTH):
+        values = (value for item in level for value in (item.values() if isinstance(item, dict) else item))
+        level = [value for value in values if isinstance(value, dict | list)]
+        if not level:
+            return False
+    return True
+
+
+def why(error: Exception) -> str:
+    """The cause, without quoting the record, which may hold a secret."""
+    if isinstance(error, MemoryError):
+        return "it does not fit in memory"
+    return str(error) if isinstance(error, Refused) else "a field is missing or has an unexpected value"
+
+
+def string(value: object) -> str:
+    """A field that may be null."""
+    if value is None:
+        return ""
+    if not isinstance(value, str):
+        raise TypeError
+    return value
+
+
+def identifier(value: object) -> str:
+    if not (text := string(value)):
+        raise ValueError
+    return text
+
+
+def iso_time(value: str) -> datetime:
+    time = datetime.fromisoformat(value)
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def blocks(content: Any) -> list[Row]:
+    """A message's content, which is one string or a list of strings and blocks."""
+    items = content if isinstance(content, list) else [] if content is None else [content]
+    return [{"type": "text", "text": item} if isinstance(item, str) else item for item in items]
+
+
+def text_of(content: Any) -> str:
+    texts = (block["text"] for block in blocks(content) if block["type"].lower().endswith("text"))
+    return "\n\n".join(filter(None, texts))
+
+
+def inside(text: str, tag: str) -> str:
+    return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0]
+
+
+def without(text: str, *tags: str) -> str:
+    """Drop these elements, in linear time. A tag that is never closed was typed by someone, and stays."""
+    for tag in tags:
+        *closed, rest = text.split(f"</{tag}>")
+        kept = (part.rpartition(f"<{tag}>") for part in closed)
+        text = "".join(before if opened else f"{after}</{tag}>" for before, opened, after in kept) + rest
+    return text
