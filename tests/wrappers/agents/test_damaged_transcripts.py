@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -94,7 +95,7 @@ def test_surrogates_and_nuls_cost_nothing(agent):
 @each_agent
 def test_an_unknown_record_is_skipped_but_a_file_of_them_is_reported(agent):
     clean, new = TRANSCRIPTS[agent].read_bytes(), b'{"type": "utterance", "text": "Hello"}\n'
-    assert read_bytes(agent, new + clean + new) == read_bytes(agent, clean)
+    assert read_bytes(agent, new + clean + new) == replace(read_bytes(agent, clean), unknown={"utterance": 2})
     header = clean.partition(b"\n")[0] + b"\n"
     assert read_bytes(agent, header) is None
     for data in (new, header + new, b"plain text", b'{"a": 1}\n', clean.replace(b"\n", b"\r")):

@@ -1,14 +1,18 @@
 """A session while its records are being read. Text and tool output are trimmed as they arrive."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+from msgspec.structs import replace
+
 from palace.core.limits import MESSAGE_CHARS
-from palace.core.records import Role, Tool, Turn
+from palace.core.records import Call, Role, Tool, Turn
 from palace.core.text import shorten
 from palace_wrappers.parsing.shapes import identifier, iso_time
 from palace_wrappers.parsing.tools import tool_call
+from palace_wrappers.parsing.unknown import holds_text, kind_name
 from palace_wrappers.spec import Session
 
 
@@ -21,6 +25,7 @@ class Draft:
     text: str = ""
     tools: list[Tool] = field(default_factory=list)
     copied: bool = False
+    undone: bool = False
 
     def say(self, text: str) -> "Draft":
         if text := text.rstrip().lstrip("\r\n"):
@@ -29,10 +34,16 @@ class Draft:
 
 
 class Conversation:
+    """Its attributes are those of the Session that it becomes."""
+
     def __init__(self) -> None:
-        self.id = self.title = self.cwd = self.parent = ""
+        self.id = self.title = self.cwd = self.parent = self.forked_from = self.checkpoint = ""
         self.updated = datetime.min.replace(tzinfo=UTC)
-        self.undone = self.headless = False
+        self.undone = self.damaged = self.internal = False
+        self.headless = False  # its beginning is missing, which is one kind of damage
+        self.calls: dict[str, Call] = {}
+        self.noise: set[datetime] = set()
+        self.unknown: Counter[str] = Counter()
         self._waiting: dict[object, tuple[Draft, int, str, object]] = {}
 
     def clock(self, text: str) -> datetime:
@@ -51,11 +62,43 @@ class Conversation:
             reply, index, name, arguments = self._waiting.pop(call_id)
             reply.tools[index] = tool_call(name, arguments, output, failed=failed)
 
+    def spend(self, call: Call) -> None:
+        """Count a call to a model. Of its repeats the one with the most output stands, at the first one's time."""
+        counts = (call.input, call.output, call.cache_read, call.cache_write)
+        if not (any(counts) or call.cost):
+            return
+        known = self.calls.get(call.id, call)
+        if call.output >= known.output:
+            self.calls[call.id] = replace(call, time=known.time)
+
+    def pass_over(self, record: object, *kind: object) -> None:
+        """Account for a record, or a part of one, whose kind the reader does not know."""
+        if holds_text(record):
+            self.unknown[kind_name(*kind)] += 1
+
     def session(self, drafts: Iterable[Draft]) -> Session | None:
-        turns = tuple(Turn(d.role, d.time, d.text, tuple(d.tools), d.copied) for d in drafts if d.text or d.tools)
-        if not turns:
+        """None if nothing was said and nothing was spent."""
+        turns = tuple(
+            Turn(draft.role, draft.time, draft.text, tuple(draft.tools), draft.copied, draft.undone)
+            for draft in drafts
+            if draft.text or draft.tools
+        )
+        if not turns and not self.calls:
             return None
-        updated = max(self.updated, *(turn.time for turn in turns))
+        calls = tuple(self.calls.values())
         return Session(
-            self.id, updated, turns, self.title, self.cwd, self.parent, undone=self.undone, damaged=self.headless
+            id=self.id,
+            updated=max(self.updated, *(turn.time for turn in turns), *(call.time for call in calls)),
+            turns=turns,
+            title=self.title,
+            cwd=self.cwd,
+            parent=self.parent,
+            forked_from=self.forked_from,
+            undone=self.undone or any(turn.undone for turn in turns),
+            damaged=self.damaged or self.headless,
+            internal=self.internal,
+            calls=calls,
+            noise=frozenset(self.noise),
+            unknown=dict(self.unknown),
+            checkpoint=self.checkpoint,
         )

@@ -2,7 +2,9 @@
 
 import io
 from codecs import BOM_UTF8
+from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import zstandard
@@ -10,17 +12,26 @@ import zstandard
 from palace.core.errors import SourceError, Warn
 from palace.core.limits import EXPANDED_BYTES, EXPANSION_RATIO, MB, RECORD_BYTES
 from palace_wrappers.parsing.shapes import DAMAGE, Row, parse, why
+from palace_wrappers.parsing.unknown import holds_text, kind_name
 from palace_wrappers.spec import Session
 
 _WARNINGS = 20  # for one file
 _SPEECH_KEYS = frozenset({"message", "messages", "content", "text", "payload"})
 
 
-class Log:
-    """Hands records to `take`, which says whether it knows their type, and keeps count of the rest."""
+def _type(row: Row) -> object:
+    return row.get("type") or row.get("kind") or row.get("role")
 
-    def __init__(self, path: str, take: Callable[[Row], bool]) -> None:
-        self._path, self._take = path, take
+
+class Log:
+    """Hands records to `take`, which says whether it knows their type, and keeps count of the rest.
+
+    `kind` names the type of a record that is not known.
+    """
+
+    def __init__(self, path: str, take: Callable[[Row], bool], kind: Callable[[Row], object] = _type) -> None:
+        self._path, self._take, self._kind = path, take, kind
+        self.unknown: Counter[str] = Counter()  # only those that hold text
         self._known = self._unknown = self._may_be_speech = False
         self._problems: list[str] = []
         self._damaged = 0
@@ -36,7 +47,7 @@ class Log:
                     row = parse(line)
                 except DAMAGE as error:
                     if not _half_written(line):
-                        self._skip(f"line {number}", error)
+                        self.skip(f"line {number}", error)
                 else:
                     self.offer(row, f"line {number}")
         except (OSError, zstandard.ZstdError) as error:
@@ -50,11 +61,13 @@ class Log:
             else:
                 self._unknown = True
                 self._may_be_speech |= not _SPEECH_KEYS.isdisjoint(row)
+                if holds_text(row):
+                    self.unknown[kind_name(self._kind(row))] += 1
         except DAMAGE as error:
-            self._skip(where, error)
+            self.skip(where, error)
 
     def settle(self, session: Session | None, warn: Warn) -> Session | None:
-        """A format that has changed must not pass for a session in which nothing was said."""
+        """Add what was unknown or damaged. A changed format must not pass for a session in which nothing was said."""
         suspect = self._damaged or self._may_be_speech or (self._unknown and not self._known)
         if (session is None and suspect) or (session and not session.id):
             first = f" ({self._problems[0]})" if self._problems else ""
@@ -63,7 +76,14 @@ class Log:
                 "Check that it is this agent's transcript; if it is, a newer palace may read it."
             )
         self.report(warn)
-        return session
+        if session is None:
+            return None
+        unknown = dict(self.unknown + Counter(session.unknown))
+        return replace(session, unknown=unknown, damaged=session.damaged or self.damaged)
+
+    @property
+    def damaged(self) -> bool:
+        return bool(self._damaged)
 
     def report(self, warn: Warn) -> None:
         for problem in self._problems:
@@ -71,7 +91,8 @@ class Log:
         if self._damaged > _WARNINGS:
             warn(f"{self._path}: {self._damaged:,} damaged records were skipped in all.")
 
-    def _skip(self, where: str, error: Exception) -> None:
+    def skip(self, where: str, error: Exception) -> None:
+        """Account for a record that cannot be read."""
         self._damaged += 1
         if self._damaged <= _WARNINGS:
             self._problems.append(f"{where} was skipped, because {why(error)}")

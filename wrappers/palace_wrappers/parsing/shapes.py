@@ -69,6 +69,16 @@ def identifier(value: object) -> str:
     return text
 
 
+def count(value: object) -> int:
+    """A number of tokens. Anything else is 0, so that an odd counter never costs the message that has it."""
+    return int(value) if isinstance(value, int | float) and 0 <= value < 2**53 else 0
+
+
+def dollars(value: object) -> float | None:
+    """A client's own figure for a call's cost. Clients write 0 for a model that they cannot price."""
+    return float(value) if isinstance(value, int | float) and 0 < value < 10**9 else None
+
+
 def iso_time(value: str) -> datetime:
     time = datetime.fromisoformat(value)
     return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)

@@ -1,15 +1,21 @@
 """Find the live branch of records that name their parents."""
 
+from heapq import merge
+
 from palace_wrappers.parsing.conversation import Draft
 
 
 class Tree:
+    """Speech decides which branch is live: a record with no prompt or reply never moves it, wherever it hangs."""
+
     def __init__(self) -> None:
         self.places: dict[str, int] = {}
         self.headless = False  # the live branch leads back to a record that the file lacks
+        self.broken = False  # it passes through such a record
         self._parents: list[str] = []
         self._drafts: dict[int, Draft] = {}
         self._first_child: dict[str, int] = {}
+        self._departures: set[int] = set()
 
     def link(self, node: str, parent: str) -> bool:
         """Add a record, unless it is a repeat. A root's parent is empty."""
@@ -24,10 +30,45 @@ class Tree:
         """Several records may hold the same turn."""
         self._drafts[self.places[node]] = draft
 
+    def depart(self, node: str) -> None:
+        """Mark a record with which the client says that the conversation has moved here."""
+        self._departures.add(self.places[node])
+
+    def turns(self, leaf: str = "") -> list[Draft]:
+        """Every turn, with those off the live branch marked undone. It ends at `leaf`, or at the newest speech."""
+        end = self.places.get(leaf, self._newest_speech())
+        path = self._path(end)
+        if leaf not in self.places:  # a summary that follows the newest speech has not been left behind
+            path += [place for place in self._drafts if place > end]
+        live = self._held(path)
+        others = {draft: place for draft, place in self._held(sorted(self._drafts)).items() if draft not in live}
+        for draft in others:
+            draft.undone = True
+        return [draft for draft, _ in merge(live.items(), others.items(), key=lambda held: held[1])]
+
     def branch(self, leaf: str = "") -> tuple[list[Draft], bool]:
-        """The turns from the root to `leaf`, or to the last record, and whether any speech is left out."""
+        """Only the live turns, and whether any speech is left out."""
+        turns = self.turns(leaf)
+        return [draft for draft in turns if not draft.undone], any(draft.undone and draft.text for draft in turns)
+
+    def _newest_speech(self) -> int:
+        said = (
+            place for place, draft in self._drafts.items() if draft.role != "summary" and (draft.text or draft.tools)
+        )
+        return max([*said, *self._departures], default=len(self._parents) - 1)
+
+    def _held(self, places: list[int]) -> dict[Draft, int]:
+        """The turns of these records, each with the first place that holds it."""
+        held: dict[Draft, int] = {}
+        for place in places:
+            if place in self._drafts:
+                held.setdefault(self._drafts[place], place)
+        return held
+
+    def _path(self, end: int) -> list[int]:
+        """From the root to `end`."""
         path: dict[int, None] = {}
-        place = earliest = self.places.get(leaf, len(self._parents) - 1)
+        place = earliest = end
         while place >= 0:
             path[place] = None
             earliest = min(earliest, place)
@@ -38,6 +79,6 @@ class Tree:
             else:
                 # The parent was on a damaged line, or the links loop: go on from the record before the gap.
                 place = min(earliest, self._first_child[parent]) - 1
-        self.headless = place < 0
-        live = dict.fromkeys(self._drafts[place] for place in reversed(path) if place in self._drafts)
-        return list(live), any(draft.text and draft not in live for draft in self._drafts.values())
+                self.broken = True
+        self.headless = self.broken and place < 0
+        return list(reversed(path))

@@ -18,7 +18,8 @@ from palace_wrappers.spec import Entry, Session
 _TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle"}  # the better one first
 _HOUSEKEEPING = frozenset({
     "system", "progress", "queue-operation", "last-prompt", "file-history-snapshot", "permission-mode",
-    "tools-used", "api-request-route", "api-request-blob", "atis-latch", "agent-name", "cost-state", "mode",
+    "tools-used", "api-request-route", "api-request-shape",
+    "api-request-blob", "atis-latch", "agent-name", "cost-state", "mode",
 })  # fmt: skip
 _INJECTED = ("system-reminder", "ide_opened_file", "ide_selection", "user-prompt-submit-hook")
 _NOT_TYPED = ("<command-", "<local-command-", "<bash-", "<task-notification>", "[Request interrupted by user")

@@ -35,7 +35,7 @@ class Rollout(Conversation):
             self._event(payload["item"] if payload["type"] == "item_completed" else payload, time)
         elif kind == "response_item":
             self._tool_work(payload, time)
-            return bool(payload.get("role") != "assistant")  # a reply with no event means a new format
+            return bool(self.drafts or payload.get("role") != "assistant")  # a reply with no event means a new format
         elif kind == "compacted":
             self.drafts.append(Draft("summary", time).say(_SUMMARY_FRAME.sub("", string(payload.get("message")))))
         elif not self.id:

@@ -4,19 +4,16 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from palace.core.errors import SourceError, Warn
-from palace.core.limits import RECORD_BYTES
 from palace.core.paths import xdg
 from palace_wrappers.agents.opencode import storage as opencode_storage
 from palace_wrappers.agents.opencode.messages import Message, build_session
+from palace_wrappers.parsing.sqlite import capped, opened, snapshot, table_names, unknown_schema
 from palace_wrappers.spec import Entry, Session
-
-LOCK_WAIT_SECONDS = 3
 
 
 def stores() -> list[Path]:
@@ -47,18 +44,15 @@ def _stores_in(folder: Path) -> list[Path]:
 
 
 def _database_entries(path: Path, warn: Warn) -> Iterator[Entry]:
-    with _explained(path), closing(_connect(path)) as db:
-        tables = {row["name"] for row in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+    with opened(path, "opencode") as db:
+        tables = table_names(db)
         if "session_v2" in tables:
             # An upgrade leaves the 1.x tables behind, with deleted sessions still in them.
             sessions, tables = "session_v2", tables - {"message", "part"}
         else:
             sessions = "session"
         if sessions not in tables or not ({"message", "part"} <= tables or "session_message" in tables):
-            raise SourceError(
-                f"{path} has an unknown schema (its tables: {', '.join(sorted(tables)) or 'none'}). "
-                "If it is opencode's database, upgrade palace."
-            )
+            raise unknown_schema(path, "opencode", tables)
         # time_updated misses renames, deletions and some turns; the event sequence does not.
         counts = [
             f"(SELECT count(*) || '.' || total(time_updated) FROM {table} WHERE session_id = s.id)"
@@ -74,35 +68,13 @@ def _database_entries(path: Path, warn: Warn) -> Iterator[Entry]:
             yield Entry(f"{path}#{row['id']}", repr(tuple(row)[1:]), read)
 
 
-def _connect(path: Path) -> sqlite3.Connection:
-    # Not `immutable`: a live database can have all of its data in the WAL.
-    db = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, timeout=LOCK_WAIT_SECONDS)
-    db.row_factory = sqlite3.Row
-    db.text_factory = lambda data: data.decode(errors="replace")
-    return db
-
-
-@contextmanager
-def _explained(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except sqlite3.Error as error:
-        remedy = {
-            sqlite3.SQLITE_BUSY: "Another program has locked it: run again when that is done.",
-            sqlite3.SQLITE_ERROR: "That is an unknown schema: upgrade palace.",
-            sqlite3.SQLITE_CANTOPEN: "Check the permissions of the file and its folder.",
-            sqlite3.SQLITE_READONLY: "SQLite needs to make its side files there: copy it to a writable folder.",
-        }.get(error.sqlite_errorcode & 0xFF, "It is corrupt or not opencode's: try `.recover` in sqlite3.")
-        raise SourceError(f"Cannot read {path}: {error}. {remedy}") from None
-
-
 def _read(
     db: sqlite3.Connection, path: Path, sessions: str, tables: set[str], session: str, warn: Warn
 ) -> Session | None:
     def rows(table: str, columns: str, order: str) -> Iterator[tuple[sqlite3.Row, Any]]:
         if table not in tables:
             return
-        data = f"iif(length(data) > {RECORD_BYTES}, NULL, data)"
+        data = capped("data")
         query = f"SELECT {columns}, {data} AS data FROM {table} WHERE session_id = ? ORDER BY {order}"
         for row in db.execute(query, (session,)):
             try:
@@ -110,8 +82,7 @@ def _read(
             except (ValueError, TypeError, RecursionError):
                 warn(f"{path}: left out a malformed or oversized {table} row of session {session}.")
 
-    with _explained(path), db:
-        db.execute("BEGIN")  # one snapshot, while opencode goes on writing
+    with snapshot(db, path, "opencode"):
         header = db.execute(f"SELECT * FROM {sessions} WHERE id = ?", (session,)).fetchone()
         if header is None:
             return None

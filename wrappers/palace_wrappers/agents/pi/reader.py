@@ -80,6 +80,8 @@ class _Rows(Conversation):
             return self._message(row["message"], time)
         if said:
             self._add(Draft("summary", time).say(_SUMMARY_FRAME.sub("", row["summary"])))
+        if kind == "branch_summary":
+            self.tree.depart(node)
         return True
 
     def _message(self, message: Row, time: datetime) -> bool:
