@@ -15,12 +15,16 @@ STOP_WORDS = frozenset(
 # Kana, Han, Hangul and Thai: written without spaces, or with endings joined on.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uac00-\ud7af\u0e00-\u0e7f\U00020000-\U0003134f"
 UNSPACED = re.compile(f"[{_UNSPACED}]")
-WORD = re.compile(r"[^\W_]+(?:[\u0300-\u036f]+[^\W_]*)*")  # with any combining accents
+# Accents, points and vowel signs, which `\w` leaves out although they are part of a word.
+_MARKS = "".join(char for char in map(chr, range(0x300, 0x3100)) if unicodedata.category(char) in ("Mn", "Mc"))
+WORD = re.compile(rf"[^\W_]+(?:[{_MARKS}]+[^\W_]*)*")
 RUN = re.compile(f"[{_UNSPACED}]+|[^{_UNSPACED}]+")
-# FTS5 takes accents off, but these are letters of their own.
-_PLAIN_LETTERS = str.maketrans(
-    {"ß": "ss", "æ": "ae", "Æ": "Ae", "œ": "oe", "Œ": "Oe"} | dict(zip("łŁøØđĐı", "lLoOdDi", strict=True))
-)
+# By combining class: vowel signs (0), kana's voicing (8) and the virama (9) spell another word, and are no accents.
+_ACCENTS = [mark for mark in _MARKS if unicodedata.combining(mark) not in (0, 8, 9)]
+_TATWEEL = "\u0640"  # only stretches an Arabic word
+# These have no accent to take off: they are letters of their own.
+_LETTERS = {"æ": "ae", "œ": "oe", "ł": "l", "ø": "o", "đ": "d", "ħ": "h", "ı": "i"}
+_PLAIN = str.maketrans(dict.fromkeys([*_ACCENTS, _TATWEEL], "") | _LETTERS)
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 
 
@@ -28,13 +32,22 @@ def content_spans(text: str) -> Iterator[tuple[int, int]]:
     return (word.span() for word in WORD.finditer(text) if word[0].lower() not in STOP_WORDS)
 
 
+def plain(text: str) -> str:
+    """In lower case and without accents, in any script. FTS5 does that for Latin letters alone."""
+    if text.isascii():
+        return text.lower()
+    decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
+    return unicodedata.normalize("NFC", decomposed.translate(_PLAIN))
+
+
 def parts(word: str) -> list[str]:
     """`parseHTTPHeader` gives its three words, and CJK its characters, where FTS5 would see one word."""
     if word.isascii():
         return [word] if word.islower() or len(word) > 80 else _HUMP.split(word)
-    runs = RUN.findall(unicodedata.normalize("NFKC", word))
-    split = (part for run in runs for part in (run if UNSPACED.match(run) else _HUMP.split(run)))
-    return [part.translate(_PLAIN_LETTERS) for part in split]
+    found: list[str] = []
+    for run in RUN.findall(unicodedata.normalize("NFKC", word)):
+        found += filter(str.isalnum, plain(run)) if UNSPACED.match(run) else map(plain, _HUMP.split(run))
+    return [part for part in found if part]
 
 
 def inner_words(text: str) -> str:
