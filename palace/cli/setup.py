@@ -11,7 +11,7 @@ from palace.cli.output import DryRun, say, warn
 def setup(
     agents: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[AGENT]...", help="opencode, claude-code, codex, pi or gemini. Default: all found."),
+        typer.Argument(metavar="[AGENT]...", help="Such as claude-code, codex or opencode. Default: all found."),
     ] = None,
     dry_run: DryRun = False,
     remove: Annotated[bool, typer.Option("--remove", help="Take out what setup put in.")] = False,

@@ -192,6 +192,8 @@ def _hooks(space: Workspace) -> Iterator[Finding]:
     for agent in setup.wiring():
         if agent.state == "wired":
             yield Finding("hooks", "ok", f"{agent.agent} is wired. {agent.detail}".strip())
+        elif agent.state == "limited":
+            yield Finding("hooks", "advice", agent.detail)
         elif agent.state == "not wired":
             yield Finding("hooks", "advice", f"{agent.agent} is not wired.", f"palace setup {agent.agent}")
         else:

@@ -95,9 +95,9 @@ def test_every_agent_gets_server_hooks_and_skills():
     codex = tomllib.loads(Path(".codex/config.toml").read_text())["mcp_servers"]["palace"]
     assert codex["args"] == ["mcp"]
     assert {"HF_HOME", "XDG_DATA_HOME", "CODEX_HOME"} <= set(codex["env_vars"])
-    for path in (".claude/settings.json", ".codex/hooks.json", ".gemini/settings.json"):
+    for path, saves in ((".claude/settings.json", 3), (".codex/hooks.json", 3), (".gemini/settings.json", 2)):
         commands = [groups[0]["hooks"][0]["command"] for groups in load(path)["hooks"].values()]
-        assert [shlex.split(command)[-1] for command in commands] == ["start", "save", "save", "save"]
+        assert [shlex.split(command)[-1] for command in commands] == ["start", *["save"] * saves]
     for path in (".config/opencode/plugins/palace.js", ".pi/agent/extensions/palace.js"):
         assert json.dumps([PALACE]) in Path(path).read_text()
     for folder in (".agents/skills", ".claude/skills"):
@@ -158,8 +158,8 @@ def test_a_dry_run_writes_nothing_and_tells_the_truth():
 def test_only_agents_that_are_found_are_wired(tmp_path):
     with pytest.raises(PalaceError, match="No coding agent"):
         set_up()
-    with pytest.raises(UsageError, match=r"'cursor'.*opencode, claude-code"):
-        set_up(["cursor"])
+    with pytest.raises(UsageError, match=r"'notepad'.*opencode, claude-code"):
+        set_up(["notepad"])
     Path(".codex").mkdir()
     write(tmp_path / "bin/claude", "")
     (tmp_path / "bin/claude").chmod(0o755)

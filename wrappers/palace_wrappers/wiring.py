@@ -1,9 +1,22 @@
-"""What an agent needs in its settings to search the palace and feed it. `palace setup` does the writing."""
+"""What an agent needs in its settings to search the palace and feed it.
+
+An agent's spec gives a function from the command that runs palace to a `Wiring`. It only describes: `palace setup`
+does the writing and takes it back, and `palace doctor` compares. The least that is useful:
+
+    def _wiring(command: list[str]) -> Wiring:
+        folder = overridden("QWEN_HOME", Path.home() / ".qwen")
+        server = Server((folder / "settings.json",), ("mcpServers",), launch(command))
+        return Wiring(programs=("qwen",), folders=(folder,), servers=(server,), skills=shared_skills())
+
+A settings file is TOML if its name ends in .toml, YAML if in .yaml or .yml, and otherwise JSON, in which comments,
+trailing commas, bare names and single quotes are understood. Every byte of the user's stays where it is.
+"""
 
 import json
 import shlex
 import shutil
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,38 +25,60 @@ from palace.core.paths import shipped
 
 @dataclass(frozen=True)
 class Server:
-    files: tuple[Path, ...]  # the agent reads all of these; the last is made when none exists
-    section: str
-    launch: dict[str, Any]  # says whose entry it is, and follows the installation when that moves
-    options: dict[str, Any]  # written once, and the user's to change afterwards
-    subsection: str = ""  # a second place where the agent looks for servers
+    """One entry, named `palace`, for the MCP server."""
+
+    files: tuple[Path, ...]  # spellings of one file. The first that exists is used; with none, the last is made.
+    section: tuple[str, ...]  # the keys down to the servers: ("mcp", "servers"). A dot in a key is only a dot.
+    launch: dict[str, Any]  # the keys that hold the command. They say whose entry it is, and follow palace if it moves.
+    options: dict[str, Any] = field(default_factory=dict)  # written once, and the user's to change afterwards
+    listed: bool = False  # the section is a list of entries, each with its `name`, rather than a map by name
+    other_section: tuple[str, ...] = ()  # the agent looks here too, so an entry here is not doubled
+    new_file: str = ""  # what a file that has to be made starts as, where the agent requires more than the section
 
 
 @dataclass(frozen=True)
 class Hooks:
+    """Commands under `hooks.<event>` in a settings file, by default in Claude Code's form, which many agents took.
+
+    That form is `[{"hooks": [{"type": "command", "command": …, "timeout": …}]}]`, and `palace hook start` answers in
+    it. An agent that expects another answer gets only `palace hook save`, which prints nothing.
+    """
+
     file: Path
     commands: dict[str, str]  # by event
-    timeout: int
+    timeout: int  # in the agent's own unit
+    flat: bool = False  # handlers stand directly in the event's list, with no group around them
+    retired: tuple[str, ...] = ()  # events that an earlier release hooked, and from which setup takes its hook
+    new_file: str = ""  # as for a server
 
 
 @dataclass(frozen=True)
 class Plugin:
+    """A file that is all palace's, in a folder from which the agent loads code or hooks."""
+
     file: Path
     text: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Wiring:
-    program: str
-    folder: Path
-    server: Server
-    feed: Hooks | Plugin
-    skills: Path
-    advice: str = ""
+    """An agent is found when one of its programs is on PATH or one of its folders exists.
+
+    Leave out a program whose name others use too, and write nothing into a folder that is another agent's sign.
+    """
+
+    programs: tuple[str, ...] = ()
+    folders: tuple[Path, ...]
+    # All of these are written. An agent that lives in several editors gives one for each that it is installed in.
+    servers: tuple[Server, ...] = ()
+    feed: Hooks | Plugin | None = None  # without one, the timer and searches bring its sessions in
+    skills: Path | None = None  # the folder of skills. One that agents share is emptied with the last of them.
+    advice: str = ""  # what the user still has to do, said when something was written
+    limits: Callable[[], str] = str  # a sentence on what the installed version cannot do, for setup and doctor
 
     @property
     def found(self) -> bool:
-        return self.folder.is_dir() or shutil.which(self.program) is not None
+        return any(folder.is_dir() for folder in self.folders) or any(map(shutil.which, self.programs))
 
 
 def launch(command: list[str]) -> dict[str, Any]:
@@ -51,12 +86,17 @@ def launch(command: list[str]) -> dict[str, Any]:
     return {"command": command[0], "args": [*command[1:], "mcp"]}
 
 
+def save_commands(command: list[str], *events: str) -> dict[str, str]:
+    return dict.fromkeys(events, shlex.join([*command, "hook", "save"]))
+
+
 def hook_commands(command: list[str], *save_on: str) -> dict[str, str]:
-    start, save = (shlex.join([*command, "hook", event]) for event in ("start", "save"))
-    return {"SessionStart": start} | dict.fromkeys(save_on, save)
+    """The wake-up at `SessionStart`, and saving at the given events."""
+    return {"SessionStart": shlex.join([*command, "hook", "start"])} | save_commands(command, *save_on)
 
 
 def plugin(command: list[str], agent: str, folder: Path) -> Plugin:
+    """contrib/<agent>/palace.js, with this installation's command in it."""
     text = (shipped("contrib") / agent / "palace.js").read_text(encoding="utf-8")
     return Plugin(folder / "palace.js", text.replace('["palace"]', json.dumps(command), 1))
 

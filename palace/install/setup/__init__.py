@@ -31,7 +31,7 @@ class Outcome(msgspec.Struct, frozen=True):
 
 class Standing(msgspec.Struct, frozen=True):
     agent: str
-    state: Literal["wired", "not wired", "outdated", "broken"]
+    state: Literal["wired", "limited", "not wired", "outdated", "broken"]
     detail: str = ""
 
 
@@ -64,7 +64,7 @@ def set_up(names: Sequence[str] = (), *, remove: bool = False, dry_run: bool = F
             if remove:
                 del agents[name]
             if changes or names or agent.found:
-                advice = agent.advice if changes and not remove else ""
+                advice = "" if remove else f"{agent.advice if changes else ''} {agent.limits()}".strip()
                 outcomes.append(Outcome(name, changes, tuple(plan.kept), advice))
     return outcomes
 
@@ -81,6 +81,8 @@ def _standing(name: str, agent: Wiring) -> Standing:
     except (PalaceError, OSError) as error:
         return Standing(name, "broken", _sentence(error))
     if not (stale := plan.draft.changed()):
+        if limits := agent.limits():
+            return Standing(name, "limited", limits)
         return Standing(name, "wired", " ".join(f"It uses your own {own}." for own in plan.kept))
     if not wired:
         return Standing(name, "not wired", remedy)
@@ -92,10 +94,13 @@ def _is_wired(agent: Wiring) -> bool:
 
 
 def _shares_skills(agent: Wiring, other: Wiring) -> bool:
+    if other is agent or not agent.skills or not other.skills or other.skills.resolve() != agent.skills.resolve():
+        return False
     try:
-        return other is not agent and other.skills.resolve() == agent.skills.resolve() and _is_wired(other)
+        return _is_wired(other)
     except (PalaceError, OSError):
-        return not Ledger.load().written.keys().isdisjoint(map(str, other.server.files))
+        written = Ledger.load().written
+        return any(str(path) in written for server in other.servers for path in server.files)
 
 
 def _change(plan: Plan, path: Path) -> Change:

@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,10 +13,11 @@ from palace.core.errors import PalaceError
 from palace.core.files import write_atomically
 from palace.core.paths import state_dir
 from palace.core.records import digest
-from palace.install.setup import jsonc, toml
+from palace.install.setup import jsonc, toml, yaml
 from palace.install.setup.jsonc import Keys
 
 _BOM = "\ufeff"
+_FORMATS = {".toml": toml, ".yaml": yaml, ".yml": yaml}
 
 
 class Ledger(msgspec.Struct):
@@ -115,9 +117,10 @@ class Draft:
 class Settings:
     """One settings file in a draft. Sections come into being with their first entry and go with it."""
 
-    def __init__(self, draft: Draft, path: Path) -> None:
+    def __init__(self, draft: Draft, path: Path, new_file: str = "") -> None:
         self.draft, self.path = draft, path
-        self.format, self.empty = (toml, "") if path.suffix == ".toml" else (jsonc, "{}\n")
+        self.format = _FORMATS.get(path.suffix, jsonc)
+        self.empty = new_file or ("{}\n" if self.format is jsonc else "")
         try:
             text = (draft.read(path) or b"").decode()
             self.bom, text = _BOM if text.startswith(_BOM) else "", text.removeprefix(_BOM)
@@ -130,14 +133,16 @@ class Settings:
 
     def get(self, keys: Keys, kind: type = object) -> Any:
         value = self.data
-        for key in keys:
+        for depth, key in enumerate(keys):
+            if isinstance(key, str) and not isinstance(value, dict):
+                raise self._wrong_kind(keys[:depth], dict)
             if isinstance(value, dict) and key not in value:
                 return None
             value = value[key]
+            if value is None and self.format is yaml:  # `servers:` with nothing under it
+                return None
         if not isinstance(value, kind):
-            name = f"`{'.'.join(map(str, keys))}` in " if keys else ""
-            wanted = "a list" if kind is list else "a table of settings"
-            raise PalaceError(f"{name}{self.path} is not {wanted}. Correct it and try again.")
+            raise self._wrong_kind(keys, kind)
         return value
 
     def put(self, keys: Keys, value: Any) -> None:
@@ -147,22 +152,35 @@ class Settings:
             self.draft.ledger.made.add(self._name(()))
         while self.get(keys[:-1]) is None:
             keys, value = keys[:-1], [value] if isinstance(keys[-1], int) else {keys[-1]: value}
-            self.draft.ledger.made.add(self._name(keys))
-        self._set(self.format.put(self.text, keys, value))
+            if not self._has(keys):
+                self.draft.ledger.made.add(self._name(keys))
+        self._edit(self.format.put, keys, value)
 
     def drop(self, keys: Keys) -> None:
         made = self.draft.ledger.made
-        self._set(self.format.drop(self.text, keys))
+        self._edit(self.format.drop, keys)
         while keys := keys[:-1]:
-            if self._name(keys) in made and self.get(keys) in ({}, []):
-                self._set(self.format.drop(self.text, keys))
+            if self._name(keys) in made and self._has(keys) and self.get(keys) in ({}, [], None):
+                self._edit(self.format.drop, keys)
         if self._name(()) in made and self.text.strip() == self.empty.strip():
             rest = self.bom + self.text.replace(self.empty, "")
             self.draft.write(self.path, None if str(self.path) in made else rest.encode())
 
+    def _wrong_kind(self, keys: Keys, kind: type) -> PalaceError:
+        name = f"`{'.'.join(map(str, keys))}` in " if keys else ""
+        wanted = "a list" if kind is list else "a table of settings"
+        return PalaceError(f"{name}{self.path} is not {wanted}. Correct it and try again.")
+
     def _name(self, keys: Keys) -> str:
         return f"{self.path}#{'.'.join(map(str, keys))}"
 
-    def _set(self, text: str) -> None:
-        self.text, self.data = text, self.format.read(text)
-        self.draft.write(self.path, (self.bom + text).encode())
+    def _has(self, keys: Keys) -> bool:
+        return keys[-1] in (self.get(keys[:-1]) or {})
+
+    def _edit(self, change: Callable[..., str], *arguments: Any) -> None:
+        try:
+            self.text = change(self.text, *arguments)
+            self.data = self.format.read(self.text)
+        except ValueError as error:
+            raise PalaceError(f"Cannot change {self.path}: {error}. Edit palace's entry yourself.") from error
+        self.draft.write(self.path, (self.bom + self.text).encode())

@@ -1,5 +1,6 @@
 """Edit JSON with comments by splicing its text, so that every other byte stays.
 
+JSON5's bare names and single quotes are read too.
 `drop` undoes `put` of a new member exactly. Text that does not parse raises ValueError.
 """
 
@@ -10,7 +11,10 @@ from typing import Any
 
 Keys = tuple[str | int, ...]
 
-_TOKEN = re.compile(r'//[^\r\n]*|/\*.*?\*/|"(?:[^"\\\n]++|\\.)*+"|[-+.\w]+|[^ \t\r\n]', re.DOTALL)
+_COMMENT = r"//[^\r\n]*|/\*.*?\*/"
+_STRING = r""""(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'"""
+_TOKEN = re.compile(rf"{_COMMENT}|{_STRING}|[-+.$\w]+|[^ \t\r\n]", re.DOTALL)
+_BARE_NAME = re.compile(r"(?!\d)[$\w]+")
 _BLANK = re.compile(r"[ \t]*")
 _LINE_END = re.compile(r"[ \t]*[\r\n]")
 
@@ -63,7 +67,7 @@ class _Parser:
             self.container(node)
         else:
             try:
-                node.value = json.loads(self.token)
+                node.value = json.loads(_double_quoted(self.token))
             except ValueError:
                 raise self.error("a value") from None
         node.end = self.end
@@ -85,11 +89,23 @@ class _Parser:
         node.value = values if closer == "}" else list(values.values())
 
     def key(self) -> str:
-        if not self.token.startswith('"'):
+        key = self.token
+        if key.startswith(('"', "'")):
+            key = self.node().value
+        elif _BARE_NAME.fullmatch(key):
+            self.advance()
+        else:
             raise self.error("a name in double quotes")
-        key: str = self.node().value
         self.expect(":", "':'")
         return key
+
+
+def _double_quoted(token: str) -> str:
+    if len(token) < 2 or not token.startswith("'"):
+        return token
+    respelled = {"\\'": "'", '"': '\\"'}
+    inside = re.sub(r'\\.|"', lambda match: respelled.get(match[0], match[0]), token[1:-1])
+    return f'"{inside}"'
 
 
 def _parse(text: str) -> _Node:

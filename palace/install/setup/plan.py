@@ -9,21 +9,23 @@ from pathlib import Path
 
 from palace.core.paths import shipped
 from palace.install.setup.draft import Draft, Settings
-from palace_wrappers.wiring import Hooks, Server, Wiring
+from palace.install.setup.jsonc import Keys
+from palace_wrappers.wiring import Hooks, Plugin, Server, Wiring
+
+NAME = "palace"
 
 
 class Plan:
     def __init__(self, agent: Wiring, *, remove: bool, skills: bool = True) -> None:
         self.draft, self.remove = Draft(), remove
         self.kept: list[str] = []
-        self._server(agent.server)
+        for server in agent.servers:
+            self._server(server)
         if isinstance(agent.feed, Hooks):
             self._hooks(agent.feed)
-        elif self._is_ours(agent.feed.file, agent.feed.text.encode()):
-            self._file(agent.feed.file, agent.feed.text.encode())
-        else:
-            self.kept.append(str(agent.feed.file))
-        if skills:
+        elif agent.feed:
+            self._plugin(agent.feed)
+        if skills and agent.skills:
             self._skills(agent.skills.resolve())
 
     def _note(self, path: Path, value: object) -> None:
@@ -34,48 +36,63 @@ class Plan:
 
     def _server(self, server: Server) -> None:
         paths = [path for path in server.files if path.exists()] or [server.files[-1]]
-        files = [Settings(self.draft, path) for path in paths]
-        sections = [(server.section,), *([(server.section, server.subsection)] if server.subsection else [])]
-        places = [(file, (*section, "palace")) for file in files for section in sections]
-        taken = [(file, keys) for file, keys in places if "palace" in (file.get(keys[:-1], dict) or {})]
-        settings, keys = (taken or places)[0]
-        if not taken:
-            if not self.remove:
-                settings.put(keys, server.launch | server.options)
+        files = [Settings(self.draft, path, server.new_file) for path in paths]
+        taken = [(file, keys) for file in files for keys in _named_palace(file, server)]
+        if taken:
+            settings, keys = taken[0]
+            self._existing_server(server, settings, keys)
+            return
+        settings, entry = files[0], server.launch | server.options
+        if not self.remove and server.listed:
+            last = len(settings.get(server.section, list) or [])
+            settings.put((*server.section, last), {"name": NAME} | entry)
+        elif not self.remove:
+            settings.put((*server.section, NAME), entry)
+        self._note(settings.path, server.launch)
+
+    def _existing_server(self, server: Server, settings: Settings, keys: Keys) -> None:
+        entry = settings.get(keys)
+        launch = {key: entry.get(key) for key in server.launch} if isinstance(entry, dict) else None
+        if launch != server.launch and not self.draft.owns(settings.path, launch):
+            self.kept.append(f"server `{NAME}` in {settings.path}")
+            return
+        if self.remove:
+            settings.drop(keys)
         else:
-            entry = settings.get(keys)
-            launch = {key: entry.get(key) for key in server.launch} if isinstance(entry, dict) else None
-            if launch != server.launch and not self.draft.owns(settings.path, launch):
-                self.kept.append(f"server `palace` in {settings.path}")
-                return
-            if self.remove:
-                settings.drop(keys)
-            else:
-                for key, value in server.launch.items():
-                    if entry[key] != value:
-                        settings.put((*keys, key), value)
+            for key, value in server.launch.items():
+                if entry[key] != value:
+                    settings.put((*keys, key), value)
         self._note(settings.path, server.launch)
 
     def _hooks(self, hooks: Hooks) -> None:
-        settings = Settings(self.draft, hooks.file)
-        settings.get(("hooks",), dict)
-        for event, command in hooks.commands.items():
-            groups = settings.get(("hooks", event), list) or []
+        settings = Settings(self.draft, hooks.file, hooks.new_file)
+        for event in (*hooks.commands, *hooks.retired):
+            wanted = [hooks.commands[event]] if event in hooks.commands else list(hooks.commands.values())
+            command = None if self.remove else hooks.commands.get(event)
+            listed = settings.get(("hooks", event), list) or []
             ours = [
-                (("hooks", event, group, "hooks", index), found)
-                for group, index, found in _commands(groups)
-                if found == command or self.draft.owns(hooks.file, found)
+                (("hooks", event, *place), found)
+                for place, found in _commands(listed)
+                if found in wanted or self.draft.owns(hooks.file, found)
             ]
             for keys, found in reversed(ours):
-                if self.remove:
-                    settings.drop(keys if len(settings.get(keys[:-1])) > 1 else keys[:-2])
+                if command is None:
+                    is_whole_group = keys[-2] == "hooks" and len(settings.get(keys[:-1])) == 1
+                    settings.drop(keys[:-2] if is_whole_group else keys)
                 elif found != command:
                     settings.put((*keys, "command"), command)
-            if not ours and not self.remove:
+            if command and not ours:
                 # Last, because Codex knows which hooks are trusted by their position.
                 handler = {"type": "command", "command": command, "timeout": hooks.timeout}
-                settings.put(("hooks", event, len(groups)), {"hooks": [handler]})
+                settings.put(("hooks", event, len(listed)), handler if hooks.flat else {"hooks": [handler]})
+        for command in hooks.commands.values():
             self._note(hooks.file, command)
+
+    def _plugin(self, plugin: Plugin) -> None:
+        if self._is_ours(plugin.file, plugin.text.encode()):
+            self._file(plugin.file, plugin.text.encode())
+        else:
+            self.kept.append(str(plugin.file))
 
     def _skills(self, folder: Path) -> None:
         source = shipped("skills").resolve()
@@ -112,11 +129,23 @@ class Plan:
             self._note(path, data)
 
 
-def _commands(groups: list[object]) -> Iterator[tuple[int, int, object]]:
-    """Each handler's command with its place. Shapes that we do not know are not ours."""
-    for number, group in enumerate(groups):
-        match group:
+def _named_palace(settings: Settings, server: Server) -> Iterator[Keys]:
+    for section in filter(None, (server.section, server.other_section)):
+        if server.listed:
+            for index, entry in enumerate(settings.get(section, list) or []):
+                if isinstance(entry, dict) and entry.get("name") == NAME:
+                    yield (*section, index)
+        elif NAME in (settings.get(section, dict) or {}):
+            yield (*section, NAME)
+
+
+def _commands(listed: list[object]) -> Iterator[tuple[Keys, object]]:
+    """Each handler's place in an event's list, and its command. Shapes that we do not know are not ours."""
+    for number, item in enumerate(listed):
+        match item:
             case {"hooks": list(handlers)}:
                 for index, handler in enumerate(handlers):
                     if isinstance(handler, dict):
-                        yield number, index, handler.get("command")
+                        yield (number, "hooks", index), handler.get("command")
+            case {"command": command}:
+                yield (number,), command

@@ -3,25 +3,21 @@
 from pathlib import Path
 
 from palace.core.paths import overridden
-from palace.core.paths import xdg as xdg
-from palace_wrappers.agents import variables as variables
 from palace_wrappers.agents.claude_code import reader
 from palace_wrappers.spec import Agent
 from palace_wrappers.wiring import Hooks, Server, Wiring, hook_commands, launch
-from palace_wrappers.wiring import plugin as plugin
-from palace_wrappers.wiring import shared_skills as shared_skills
 
 
 def _wiring(command: list[str]) -> Wiring:
     folder = overridden("CLAUDE_CONFIG_DIR", Path.home() / ".claude")
     server = Server(
         (overridden("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json",),
-        "mcpServers",
+        ("mcpServers",),
         launch(command),
         {"type": "stdio", "alwaysLoad": True},  # or the model sees only the tools' names
     )
     hooks = Hooks(folder / "settings.json", hook_commands(command, "Stop", "PreCompact", "SessionEnd"), timeout=10)
-    return Wiring("claude", folder, server, hooks, folder / "skills")
+    return Wiring(programs=("claude",), folders=(folder,), servers=(server,), feed=hooks, skills=folder / "skills")
 
 
 AGENT = Agent(

@@ -3,12 +3,10 @@
 from pathlib import Path
 
 from palace.core.paths import overridden
-from palace.core.paths import xdg as xdg
 from palace_wrappers.agents import variables
 from palace_wrappers.agents.codex import reader
 from palace_wrappers.spec import Agent
 from palace_wrappers.wiring import Hooks, Server, Wiring, hook_commands, launch, shared_skills
-from palace_wrappers.wiring import plugin as plugin
 
 
 def _wiring(command: list[str]) -> Wiring:
@@ -20,11 +18,13 @@ def _wiring(command: list[str]) -> Wiring:
         *variables(),
     ]
     options = {"startup_timeout_sec": 30, "env_vars": forwarded}
-    server = Server((folder / "config.toml",), "mcp_servers", launch(command), options)
+    server = Server((folder / "config.toml",), ("mcp_servers",), launch(command), options)
     commands = hook_commands(command, "Stop", "PreCompact", "SessionEnd")
     hooks = Hooks(folder / "hooks.json", commands, timeout=3)  # the most that Codex allows at exit
     advice = "Codex skips new hooks until you trust them: open /hooks there."
-    return Wiring("codex", folder, server, hooks, shared_skills(), advice)
+    return Wiring(
+        programs=("codex",), folders=(folder,), servers=(server,), feed=hooks, skills=shared_skills(), advice=advice
+    )
 
 
 AGENT = Agent(

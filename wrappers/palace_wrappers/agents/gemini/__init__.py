@@ -3,20 +3,19 @@
 from pathlib import Path
 
 from palace.core.paths import overridden
-from palace.core.paths import xdg as xdg
-from palace_wrappers.agents import variables as variables
 from palace_wrappers.agents.gemini import reader
 from palace_wrappers.spec import Agent
 from palace_wrappers.wiring import Hooks, Server, Wiring, hook_commands, launch
-from palace_wrappers.wiring import plugin as plugin
-from palace_wrappers.wiring import shared_skills as shared_skills
 
 
 def _wiring(command: list[str]) -> Wiring:
     folder = overridden("GEMINI_CLI_HOME", Path.home()) / ".gemini"
-    server = Server((folder / "settings.json",), "mcpServers", launch(command), {})
-    hooks = Hooks(folder / "settings.json", hook_commands(command, "AfterAgent", "PreCompress", "SessionEnd"), 10_000)
-    return Wiring("gemini", folder, server, hooks, folder.parent / ".agents/skills")
+    settings = folder / "settings.json"
+    server = Server((settings,), ("mcpServers",), launch(command))
+    # Gemini fires PreCompress before every request to the model, whether or not it then compresses.
+    hooks = Hooks(settings, hook_commands(command, "AfterAgent", "SessionEnd"), 10_000, retired=("PreCompress",))
+    skills = folder.parent / ".agents/skills"
+    return Wiring(programs=("gemini",), folders=(folder,), servers=(server,), feed=hooks, skills=skills)
 
 
 AGENT = Agent(
