@@ -15,12 +15,12 @@ from palace.install.schedule.cron import Cron
 from palace.install.schedule.launchd import Launchd
 from palace.install.schedule.scheduler import Scheduler, Texts, Timer, succeeds
 from palace.install.schedule.systemd import Systemd
+from palace_wrappers.agents import variables
 
 # Schedulers do not read the shell's profile. Each variable is named, so that no token is carried over.
 _XDG = ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
-_AGENTS = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "PI_CODING_AGENT_DIR")
-_FOLDERS = ("PALACE_HOME", "HF_HOME", "HF_HUB_CACHE", *_AGENTS, "PI_CODING_AGENT_SESSION_DIR")
-_VERBATIM = ("OPENCODE_DB", "OPENCODE_DISABLE_CHANNEL_DB")
+_OWN = ("PALACE_HOME", "HF_HOME", "HF_HUB_CACHE")
+_VERBATIM = ("_DB", "_FILE")  # an agent does not take these as relative to the working folder. The rest are folders.
 
 _SCHEDULERS: dict[str, Scheduler] = {"systemd": Systemd(), "launchd": Launchd(), "cron": Cron()}
 
@@ -100,8 +100,11 @@ def _choose() -> str:
 
 def _environment() -> dict[str, str]:
     given = {name: value for name, value in os.environ.items() if value}
-    return {
-        **{name: str(typed_path(given[name]).absolute()) for name in _FOLDERS if name in given},
-        **{name: given[name] for name in _XDG if given.get(name, "").startswith("/")},
-        **{name: given[name] for name in _VERBATIM if name in given},
-    }
+    environment = {name: given[name] for name in _XDG if given.get(name, "").startswith("/")}
+    folders = {}
+    for name in (*_OWN, *variables()):
+        if name in given and name.endswith(_VERBATIM):
+            environment[name] = given[name]
+        elif name in given:
+            folders[name] = str(typed_path(given[name]).absolute())
+    return folders | environment
