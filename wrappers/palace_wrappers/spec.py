@@ -8,6 +8,7 @@ from pathlib import Path
 from palace.core.errors import Warn
 from palace.core.records import Call, Turn
 from palace_wrappers.wiring import Wiring
+from palace_wrappers.writing import Handover
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ class Agent:
     project_store: str = ""  # the name of a store that it keeps in each project
     resume: Callable[[str], list[str] | str] | None = None  # the command that reopens a session, or a web address
     wiring: Callable[[list[str]], Wiring] | None = None  # given the command that runs palace
+    write: Callable[[Handover], str] | None = None  # stores a new session for `resume`, and gives its id
 
 
 def from_ms(milliseconds: float) -> datetime:

@@ -3,13 +3,17 @@
 from pathlib import Path
 
 from palace.core.paths import overridden
-from palace_wrappers.agents.claude_code import reader
+from palace_wrappers.agents.claude_code import reader, writer
 from palace_wrappers.spec import Agent
 from palace_wrappers.wiring import Hooks, Server, Wiring, hook_commands, launch
 
 
+def _home() -> Path:
+    return overridden("CLAUDE_CONFIG_DIR", Path.home() / ".claude")
+
+
 def _wiring(command: list[str]) -> Wiring:
-    folder = overridden("CLAUDE_CONFIG_DIR", Path.home() / ".claude")
+    folder = _home()
     server = Server(
         (overridden("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json",),
         ("mcpServers",),
@@ -27,4 +31,5 @@ AGENT = Agent(
     stores=reader.stores,
     resume=lambda session: ["claude", "--resume", session],
     wiring=_wiring,
+    write=lambda handover: writer.write(_home(), handover),
 )

@@ -4,13 +4,17 @@ from pathlib import Path
 
 from palace.core.paths import overridden
 from palace_wrappers.agents import variables
-from palace_wrappers.agents.codex import reader
+from palace_wrappers.agents.codex import reader, writer
 from palace_wrappers.spec import Agent
 from palace_wrappers.wiring import Hooks, Server, Wiring, hook_commands, launch, shared_skills
 
 
+def _home() -> Path:
+    return overridden("CODEX_HOME", Path.home() / ".codex")
+
+
 def _wiring(command: list[str]) -> Wiring:
-    folder = overridden("CODEX_HOME", Path.home() / ".codex")
+    folder = _home()
     # Codex starts a server with an almost empty environment, plus the variables that its entry names.
     forwarded = [
         *("PALACE_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"),
@@ -34,4 +38,5 @@ AGENT = Agent(
     stores=reader.stores,
     resume=lambda session: ["codex", "resume", session],
     wiring=_wiring,
+    write=lambda handover: writer.write(_home(), handover),
 )

@@ -3,13 +3,17 @@
 from pathlib import Path
 
 from palace.core.paths import overridden
-from palace_wrappers.agents.gemini import reader
+from palace_wrappers.agents.gemini import reader, writer
 from palace_wrappers.spec import Agent
 from palace_wrappers.wiring import Hooks, Server, Wiring, hook_commands, launch
 
 
+def _home() -> Path:
+    return overridden("GEMINI_CLI_HOME", Path.home()) / ".gemini"
+
+
 def _wiring(command: list[str]) -> Wiring:
-    folder = overridden("GEMINI_CLI_HOME", Path.home()) / ".gemini"
+    folder = _home()
     settings = folder / "settings.json"
     server = Server((settings,), ("mcpServers",), launch(command))
     # Gemini fires PreCompress before every request to the model, whether or not it then compresses.
@@ -25,4 +29,5 @@ AGENT = Agent(
     stores=reader.stores,
     resume=lambda session: ["gemini", "--resume", session],
     wiring=_wiring,
+    write=lambda handover: writer.write(_home(), handover),
 )

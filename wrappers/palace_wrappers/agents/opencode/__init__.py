@@ -1,7 +1,7 @@
 """opencode."""
 
 from palace.core.paths import overridden, xdg
-from palace_wrappers.agents.opencode import reader
+from palace_wrappers.agents.opencode import reader, writer
 from palace_wrappers.spec import Agent
 from palace_wrappers.wiring import Server, Wiring, plugin, shared_skills
 
@@ -26,4 +26,5 @@ AGENT = Agent(
     stores=reader.stores,
     resume=lambda session: ["opencode", "--session", session],
     wiring=_wiring,
+    write=writer.write,
 )

@@ -1,0 +1,59 @@
+"""The marks that a handoff puts on the turns it copies, and how mining finds them again.
+
+Handed-over turns are filed already, under the original. Leaving them out of the new session is what keeps them from
+being found twice, and from outliving an original that is forgotten.
+
+Only prompts are marked, since a model imitates what its own replies seem to begin with. A mark holds a check of the
+reply that follows it. So a prompt that the user takes back and sends again, mark and all, is filed with its new reply.
+"""
+
+import re
+from dataclasses import replace
+
+import msgspec
+
+from palace.core.records import ID_LENGTH, Turn, digest
+from palace_wrappers.spec import Session
+
+TITLE = "Handed over: "
+
+_ID = rf"[0-9a-f]{{{ID_LENGTH}}}"
+_MARK = re.compile(rf"\[From palace session (?P<source>{_ID}), [-\d]+, #(?P<check>[0-9a-f]+)\]")
+_BRIEF = re.compile(rf"\[Start of palace session (?P<source>{_ID})\]")
+
+
+def marked(source: str, day: str, prompt: str, reply: str) -> str:
+    return f"[From palace session {source}, {day}, #{_check(reply)}]\n{prompt}"
+
+
+def framed(source: str, brief: str) -> str:
+    """For a brief, which the user pastes as one prompt."""
+    return f"[Start of palace session {source}]\n\n{brief}\n\n{_end(source)}"
+
+
+def own_part(session: Session) -> tuple[Session, str]:
+    """The session without what was handed over to it, and the id of the source that this came from, if any."""
+    origin = ""
+    own: list[Turn] = []
+    for turn in session.turns:
+        mark = _MARK.match(own[-1].text) if own and own[-1].role == "user" else None
+        if mark and turn.role == "assistant" and mark["check"] == _check(turn.text) and not turn.tools:
+            origin = mark["source"]
+            own.pop()
+        elif turn.role == "user" and (brief := _BRIEF.search(turn.text)) and _end(brief["source"]) in turn.text:
+            origin = origin or brief["source"]
+            before, after = turn.text[: brief.start()], turn.text.rpartition(_end(brief["source"]))[2]
+            own.append(msgspec.structs.replace(turn, text=f"{before}[palace session {brief['source']}]{after}"))
+        else:
+            own.append(turn)
+    title = "" if session.title.startswith(TITLE) else session.title
+    return replace(session, turns=tuple(own), title=title), origin
+
+
+def _end(source: str) -> str:
+    return f"[End of palace session {source}]"
+
+
+def _check(reply: str) -> str:
+    """Of the opening words alone, as readers trim a reply and take out tags that agents inject."""
+    return digest(*reply.strip()[:200].partition("<")[0].split())[:6]
