@@ -30,7 +30,15 @@ export default function (pi) {
     sections.palace = text;
   });
 
-  pi.on("agent_settled", save);
+  // agent_end can be followed by retries, but before 0.80.4 pi has nothing later.
+  let settles = false;
+  pi.on("agent_end", () => {
+    if (!settles) save();
+  });
+  pi.on("agent_settled", () => {
+    settles = true;
+    save();
+  });
   pi.on("session_before_compact", save);
   pi.on("session_shutdown", save);
 }

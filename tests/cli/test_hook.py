@@ -14,6 +14,7 @@ from palace.core.errors import PalaceError
 from palace.core.files import locked
 from palace.core.paths import executable, palace_home, shipped
 from palace.workspace.runs import recent_runs
+from plugin_driver import drive_plugin
 
 SESSIONS = Path(__file__).parents[1] / "fixtures/sessions"
 
@@ -145,37 +146,13 @@ def test_failures_stand_until_a_run_succeeds(mine_with):
         assert hook_errors() == [expected]
 
 
-PLUGIN_DRIVERS = {
-    "opencode": """
-        const hooks = await plugin.server({ directory: "." });
-        const system = ["prompt"];
-        await hooks["experimental.chat.system.transform"]({ sessionID: "s" }, { system });
-        await hooks.event({ event: { type: "session.idle" } });
-        await hooks.dispose();
-        console.log(system.join("|"));
-    """,
-    "pi": """
-        const on = {};
-        const exec = async (...call) => ({ stdout: execFileSync(call[0], call[1], { input: "" }) });
-        plugin({ on: (name, handler) => (on[name] = handler), exec });
-        await on.session_start({}, { cwd: "." });
-        const changed = await on.before_agent_start({ systemPrompt: "prompt" });
-        await on.session_shutdown();
-        console.log(changed?.systemPrompt ?? "prompt");
-    """,
-}
-
-
 @pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
-@pytest.mark.parametrize("agent", PLUGIN_DRIVERS)
-def test_plugins_add_the_wake_up_and_outlive_palace(agent, home):
-    shutil.copy(shipped("contrib") / agent / "palace.js", "plugin.mjs")
-    imports = 'import plugin from "./plugin.mjs"; import { execFileSync } from "node:child_process";'
-    (home / "driver.mjs").write_text(imports + PLUGIN_DRIVERS[agent])
-
+@pytest.mark.parametrize(
+    "agent, ending", [("opencode", ""), ("pi", "session_shutdown"), ("pi", "agent_settled"), ("pi", "agent_end")]
+)
+def test_plugins_add_the_wake_up_and_outlive_palace(agent, ending, home):
     def prompt():
-        command = [shutil.which("node"), "driver.mjs"]
-        return subprocess.check_output(command, env={"PATH": str(home)}, text=True, timeout=120)
+        return drive_plugin(agent, shipped("contrib") / agent / "palace.js", {"PATH": str(home)}, ending)
 
     assert prompt() == "prompt\n"  # palace was uninstalled
 

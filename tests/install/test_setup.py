@@ -354,6 +354,28 @@ def test_entries_are_recognised_without_the_ledger():
     assert not any(data and b"palace" in data for data, _ in snapshot().values())
 
 
+@pytest.mark.parametrize("answer, state", [("0.74.2 >&2", "limited"), ("0.99.0", "wired"), ("1.10.0", "wired")])
+def test_a_pi_without_mcp_is_told_what_works(answer, state, tmp_path):
+    write(tmp_path / "bin/pi", f"#!/bin/sh\necho {answer}\n")
+    (tmp_path / "bin/pi").chmod(0o755)
+    said = command_line("pi").stdout
+    [standing] = wiring()
+    assert standing.state == state
+    assert ("pi 0.74.2 has no MCP" in said) == ("has no MCP" in standing.detail) == (state == "limited")
+
+
+def test_a_retired_hook_goes_and_the_users_own_at_that_event_stays():
+    handlers = [{"command": shlex.join([PALACE, "hook", "save"])}, {"command": "mine"}]
+    write(".gemini/settings.json", json.dumps({"hooks": {"PreCompress": [{"hooks": handlers}]}}))
+    set_up(["gemini"])
+    assert load(".gemini/settings.json")["hooks"]["PreCompress"] == [{"hooks": [{"command": "mine"}]}]
+
+
+def test_the_skill_offers_the_tools_before_any_command():
+    opening = (shipped("skills") / "palace/SKILL.md").read_text().partition("```")[0]
+    assert "`palace_search`" in opening and "`palace_note`" in opening
+
+
 def test_the_command_says_what_it_did(home):
     assert "codex: would be wired" in command_line("codex", "--dry-run").stdout
     first = command_line("codex").stdout
