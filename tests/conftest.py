@@ -15,6 +15,11 @@ OVERRIDES = (
     "CODEX_",
     "PI_",
     "GEMINI_",
+    "CURSOR_",
+    "CLINE_",
+    "KILO_",
+    "CONTINUE_",
+    "AMP_",
     "CHROMA_",
     "GIT_CONFIG",
 )

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from palace.core.errors import UsageError
 from palace.core.paths import xdg
+from palace_wrappers import editors
 from palace_wrappers.spec import Agent
 
 # Each agent's traces: variables that move its stores, and paths that hold them. Its module is imported only where
@@ -17,6 +18,20 @@ TRACES: dict[str, tuple[str, ...]] = {
     "codex": ("~/.codex", "$CODEX_HOME"),
     "pi": ("~/.pi", "$PI_CODING_AGENT_DIR", "$PI_CODING_AGENT_SESSION_DIR"),
     "gemini": ("~/.gemini", "~/.cache/.gemini", "$GEMINI_CLI_HOME"),
+    "cursor": ("~/.cursor", "$XDG_CONFIG_HOME/cursor", "$CURSOR_CONFIG_DIR", *editors.traces(["Cursor"], "")),
+    "copilot": editors.traces(editors.VS_CODE, ""),
+    "cline": (
+        "~/.cline",
+        "$CLINE_DIR",
+        "$CLINE_DATA_DIR",
+        "$CLINE_SESSION_DATA_DIR",
+        *editors.traces(editors.EDITORS, editors.CLINE),
+    ),
+    "roo": editors.traces(editors.EDITORS, editors.ROO),
+    "kilo": ("$XDG_DATA_HOME/kilo", "$KILO_DB", *editors.traces(editors.EDITORS, editors.KILO)),
+    "zed": ("$XDG_DATA_HOME/zed", "~/Library/Application Support/Zed", "~/.var/app/dev.zed.Zed"),
+    "continue": ("~/.continue", "$CONTINUE_GLOBAL_DIR"),
+    "amp": ("$XDG_DATA_HOME/amp",),
     "claude-ai": (),
     "chatgpt": (),
 }

@@ -16,11 +16,14 @@ _PATHS, _PATH_CHARS, _NAME_CHARS = 500, 4096, 200
 _FILE_TOOLS = frozenset({
     "read", "readfile", "readmanyfiles", "view", "viewimage", "notebookread", "write", "writefile",
     "edit", "multiedit", "replace", "notebookedit", "patch", "applypatch",
+    "readfiles", "editor", "editfile", "createfile", "createnewfile", "editexistingfile", "readcurrentlyopenfile",
+    "searchreplace", "strreplace", "replacestringinfile", "multireplacestringinfile", "inserteditintofile",
 })  # fmt: skip
 # Their output is a dump, injected context, or a sub-agent's answer, which is a source of its own.
 _QUIET_TOOLS = _FILE_TOOLS | {
     "task", "agent", "subagent", "spawnagent", "wait", "waitagent", "invokeagent", "skill", "activateskill",
     "todowrite", "todoread", "writetodos", "updateplan", "webfetch", "taskoutput", "closeagent",
+    "skills", "readskill", "managetodolist", "checklist", "fetchwebcontent", "fetchwebpage", "readwebpage",
 }  # fmt: skip
 
 _OWN_TOOL = re.compile(r"(^|[_.:/-])palace_")

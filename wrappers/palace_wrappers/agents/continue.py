@@ -1,0 +1,136 @@
+"""Continue, in editors and as `cn`: a JSON file for each session, and an index that has its only time."""
+
+import re
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from functools import cache, partial
+from pathlib import Path
+
+from palace.core.errors import Warn
+from palace.core.paths import overridden
+from palace.core.records import Call, digest
+from palace_wrappers.parsing.choices import with_choices
+from palace_wrappers.parsing.conversation import Conversation, Draft
+from palace_wrappers.parsing.documents import created, document, embedded, modified, side_rows, unrecognised, uri_path
+from palace_wrappers.parsing.jsonl import Log
+from palace_wrappers.parsing.layout import laid_out
+from palace_wrappers.parsing.listing import existing, stamp
+from palace_wrappers.parsing.shapes import DAMAGE, Row, count, identifier, string, text_of
+from palace_wrappers.spec import Agent, Entry, Session, from_ms
+from palace_wrappers.wiring import Server, Wiring, launch
+
+_INDEX = "sessions.json"
+_UNTITLED = ("Untitled Session", "New Session")
+_ANSWER = re.compile(r'User (?:selected option \d+|provided custom answer|answered): "(.*)"', re.DOTALL)
+
+
+def _home() -> Path:
+    return overridden("CONTINUE_GLOBAL_DIR", Path.home() / ".continue")
+
+
+def _stores() -> list[Path]:
+    return existing(_home() / "sessions")
+
+
+def _entries(store: Path, warn: Warn) -> Iterator[Entry]:
+    starts = cache(_starts)
+    for path in laid_out(store, warn, agent="Continue", layout=["sessions/*.json"], defaults=_stores(), but=[_INDEX]):
+        yield Entry(path, stamp(path), partial(_read, Path(path), starts, warn))
+
+
+def _starts(folder: Path) -> dict[str, datetime]:
+    dates = {str(row.get("sessionId")): str(row.get("dateCreated")) for row in side_rows(folder / _INDEX)}
+    return {session: from_ms(int(date)) for session, date in dates.items() if re.fullmatch(r"[0-9]{13}", date)}
+
+
+def _read(path: Path, starts: Callable[[Path], dict[str, datetime]], warn: Warn) -> Session | None:
+    if (saved := document(str(path), "history")) is None:
+        return None
+    try:
+        history = _History(saved, starts(path.parent).get(saved["sessionId"]) or created(path))
+    except DAMAGE:
+        raise unrecognised(str(path)) from None
+    history.updated = modified(path)
+    log = Log(str(path), history.take, kind=lambda item: item["message"]["role"])
+    for number, item in enumerate(saved["history"], 1):
+        log.offer(item, f"message {number}")
+    return log.settle(history.session(history.drafts), warn)
+
+
+class _History(Conversation):
+    def __init__(self, saved: Row, start: datetime) -> None:
+        super().__init__()
+        self.drafts: list[Draft] = []
+        self.id, self.cwd = identifier(saved["sessionId"]), uri_path(saved.get("workspaceDirectory"))
+        self.title = "" if saved.get("title") in _UNTITLED else string(saved.get("title"))
+        self._start, self._prompt = start, ""
+        self._model = string(saved.get("chatModelTitle"))
+
+    def take(self, item: Row) -> bool:
+        message, summary = item["message"], string(item.get("conversationSummary"))
+        role, text = message["role"], text_of(message.get("content"))
+        if summary and summary == text:
+            self.headless |= not self.drafts  # `cn` compacts by replacing the whole history
+        elif role == "user":
+            self._prompt = text
+            self.drafts.append(Draft("user", self._start).say(text))
+        elif role == "assistant":
+            self._reply(item, text)
+        elif role == "tool":
+            self.answer(message.get("toolCallId"), text, failed=False)
+        elif role not in ("system", "thinking"):
+            return False
+        if summary:
+            self.drafts.append(Draft("summary", self._start).say(summary))
+        return True
+
+    def _reply(self, item: Row, text: str) -> None:
+        message = item["message"]
+        reply = Draft("assistant", self._start).say(text)
+        self.drafts.append(reply)
+        states = item.get("toolCallStates") or filter(None, [item.get("toolCallState")])
+        outcomes = {state["toolCallId"]: state for state in states}
+        calls = message.get("toolCalls") or [state["toolCall"] for state in outcomes.values()]
+        for call in calls:
+            state = outcomes.get(call["id"], {})
+            name, arguments = call["function"]["name"], embedded(call["function"].get("arguments"))
+            output = "\n".join(string(part.get("content")) for part in state.get("output") or [])
+            if name == "AskQuestion":
+                reply.say(with_choices(arguments.get("question"), arguments.get("options")))
+                if answer := _ANSWER.fullmatch(output):
+                    self.drafts.append(Draft("user", self._start).say(answer[1]))
+                continue
+            self.call(reply, call["id"], name, arguments)
+            if output:
+                self.answer(call["id"], output, failed=state.get("status") == "errored")
+        if usage := embedded(message.get("usage")):
+            # A call has no id. What it answered, said and spent is the same in a fork, and after a compaction.
+            self.spend(self._call(digest(self._prompt, text, repr([calls, usage])), usage))
+
+    def _call(self, call_id: str, usage: Row) -> Call:
+        """`cn` keeps OpenAI's names for the counts, and the editors keep the same in camel case."""
+        details = embedded(usage.get("prompt_tokens_details") or usage.get("promptTokensDetails"))
+        read = count(details.get("cached_tokens") or details.get("cache_read_tokens") or details.get("cachedTokens"))
+        written = count(details.get("cache_write_tokens") or details.get("cacheWriteTokens"))
+        sent = count(usage.get("prompt_tokens") or usage.get("promptTokens"))
+        fresh = sent - read - written if sent >= read + written else sent  # Anthropic's count is without the cache
+        output = count(usage.get("completion_tokens") or usage.get("completionTokens"))
+        return Call(call_id, self._start, string(usage.get("model")) or self._model, fresh, output, read, written)
+
+
+def _wiring(command: list[str]) -> Wiring:
+    # A new config.yaml would take the place of config.json or of the hub's, so without one the editors get a block.
+    files = (_home() / "config.yaml", _home() / "mcpServers/palace.yaml")
+    header = "name: palace\nversion: 0.0.1\nschema: v1\n"
+    server = Server(files, ("mcpServers",), launch(command), listed=True, new_file=header)
+    return Wiring(folders=(_home(),), servers=(server,), skills=_home() / "skills")
+
+
+AGENT = Agent(
+    "continue",
+    version=1,
+    entries=_entries,
+    stores=_stores,
+    resume=lambda session: ["cn", "--fork", session],  # --resume takes no id
+    wiring=_wiring,
+)

@@ -1,0 +1,88 @@
+"""One chat of Cursor's editor. Its messages come in any order, and its own list says which are live."""
+
+from datetime import datetime
+from heapq import merge
+
+from palace.core.records import Call
+from palace_wrappers.agents.cursor.tools import answers, use_tool
+from palace_wrappers.parsing.conversation import Conversation, Draft
+from palace_wrappers.parsing.documents import as_text, embedded, uri_path
+from palace_wrappers.parsing.shapes import Row, count, iso_time, string
+from palace_wrappers.spec import Session, from_ms
+
+_USER, _ASSISTANT = 1, 2
+
+
+class Composer(Conversation):
+    def __init__(self, chat: str, saved: Row) -> None:
+        super().__init__()
+        self.id, self.title = chat, string(saved.get("name"))
+        self.cwd = uri_path(embedded(saved.get("workspaceIdentifier")).get("uri"))
+        self.parent = string(embedded(saved.get("subagentInfo")).get("parentComposerId"))
+        self.updated = _time(saved.get("lastUpdatedAt") or saved.get("createdAt") or 0)
+        self._start = _time(saved["createdAt"]) if saved.get("createdAt") else self.updated
+        self._model = string(embedded(saved.get("modelConfig")).get("modelName"))
+        # The oldest chats hold their messages themselves.
+        self.inline = {f"message {number}": row for number, row in enumerate(saved.get("conversation") or [], 1)}
+        listed = (string(header["bubbleId"]) for header in saved.get("fullConversationHeadersOnly") or [])
+        self._live = dict.fromkeys(self.inline or listed)
+        self._bubbles: dict[str, list[Draft]] = {}
+        self._models: dict[datetime, str] = {}  # only a turn's first messages name it, and only its last has tokens
+        self._tokens: list[tuple[str, datetime, Row]] = []
+
+    def take(self, bubble: Row) -> bool:
+        drafts = self._bubbles[bubble["bubbleId"]] = []
+        if bubble["type"] not in (_USER, _ASSISTANT):
+            return False
+        own_time = bubble.get("createdAt") or bubble.get("timestamp")
+        time = _time(own_time) if own_time else self._start
+        draft = Draft("user" if bubble["type"] == _USER else "assistant", time)
+        if bubble["type"] == _USER and bubble.get("isSimulatedMsg"):  # Cursor's word that a background job has ended
+            self.noise.update([time] if own_time else [])
+        elif not bubble.get("isThought"):
+            drafts.append(draft.say(string(bubble.get("text") or bubble.get("rawText"))))
+        if (tool := embedded(bubble.get("toolFormerData"))).get("name"):
+            drafts.append(Draft("user", time).say(_use(tool, draft)))
+        self.cwd = self.cwd or string(bubble.get("workspaceProjectDir"))
+        if model := string(embedded(bubble.get("modelInfo")).get("modelName")):
+            self._models[time] = model
+        if any((tokens := embedded(bubble.get("tokenCount"))).values()):
+            self._tokens.append(
+                (f"{bubble.get('usageUuid') or self.id} {own_time or bubble['bubbleId']}", time, tokens)
+            )
+        return True
+
+    def missing(self) -> int:
+        return sum(name not in self._bubbles for name in self._live)
+
+    def finish(self) -> Session | None:
+        self.damaged = bool(self.missing())
+        for call_id, time, tokens in sorted(self._tokens, key=lambda spent: spent[1]):
+            named = [moment for moment in self._models if moment <= time]
+            model = self._models[max(named)] if named else self._model
+            sent, output = count(tokens.get("inputTokens")), count(tokens.get("outputTokens"))
+            self.spend(Call(call_id, time, model, sent, output, partial=True))
+        return self.session(self._in_order())
+
+    def _in_order(self) -> list[Draft]:
+        """An edit or a revert takes messages off the list, and leaves them in the database."""
+        live = [draft for name in self._live for draft in self._bubbles.get(name, [])]
+        others = [draft for name, drafts in self._bubbles.items() if name not in self._live for draft in drafts]
+        others.sort(key=lambda draft: draft.time)
+        for draft in others:
+            draft.undone = bool(self._live)  # without a list, nothing says so
+        return list(merge(others, live, key=lambda draft: draft.time))
+
+
+def _time(value: str | float) -> datetime:
+    return iso_time(value) if isinstance(value, str) else from_ms(value)
+
+
+def _use(tool: Row, reply: Draft) -> str:
+    """Add a call to a reply, and give the person's answer if it was a question."""
+    arguments, result = embedded(tool.get("params")) | embedded(tool.get("rawArgs")), embedded(tool.get("result"))
+    # Searches store the text of every match under other keys, and that is left out.
+    output = as_text(tool.get("error") or result.get("output") or result.get("result"))
+    failed = tool.get("status") == "error" or bool(result.get("exitCode") or result.get("exitCodeV2"))
+    use_tool(reply, tool["name"], arguments, output, failed=failed)
+    return answers(arguments, result)

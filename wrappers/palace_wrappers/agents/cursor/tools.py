@@ -1,0 +1,39 @@
+"""Cursor's tool calls, which the editor and the CLI name differently."""
+
+from palace_wrappers.parsing.choices import with_choices
+from palace_wrappers.parsing.conversation import Draft
+from palace_wrappers.parsing.documents import embedded
+from palace_wrappers.parsing.shapes import Row, string
+from palace_wrappers.parsing.tools import tool_call
+
+_USUAL_NAMES = {
+    "path": ("target_file", "targetFile", "relativeWorkspacePath", "target_directory", "targetDirectory"),
+    "query": ("search_term", "searchTerm", "glob_pattern", "globPattern"),
+}
+
+
+def use_tool(reply: Draft, name: str, arguments: Row, output: str = "", *, failed: bool = False) -> None:
+    """Add a call to a reply. A plan or a question is speech."""
+    kind = name.lower().replace("_", "")
+    if kind == "createplan":
+        reply.say(string(arguments.get("overview"))).say(string(arguments.get("plan")))
+    elif kind == "askquestion":
+        for question in arguments.get("questions") or []:
+            reply.say(with_choices(question.get("prompt"), question.get("options")))
+    else:
+        if kind == "callmcptool":
+            name, arguments = string(arguments.get("toolName")) or name, embedded(arguments.get("arguments"))
+        usual = {key: arguments[own] for key, names in _USUAL_NAMES.items() for own in names if own in arguments}
+        reply.tools.append(tool_call(name.removesuffix("_v2"), usual | arguments, output, failed=failed))
+
+
+def answers(arguments: Row, result: Row) -> str:
+    """What the person chose or typed, if the call was a question."""
+    said = []
+    for question in arguments.get("questions") or []:
+        for answer in result.get("answers") or []:
+            if answer.get("questionId") == question.get("id"):
+                chosen = answer.get("selectedOptionIds") or []
+                said += [option["label"] for option in question.get("options") or [] if option["id"] in chosen]
+                said.append(string(answer.get("freeformText")))
+    return "\n".join(filter(None, said))

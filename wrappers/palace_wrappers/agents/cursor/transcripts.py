@@ -1,0 +1,135 @@
+"""The transcripts of Cursor's CLI. They have no tool results, models or tokens, and only newer prompts have a time."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta, timezone
+from pathlib import Path
+
+from palace.core.errors import SourceError, Warn
+from palace.core.paths import overridden, xdg
+from palace_wrappers.agents.cursor.plain_text import rows_of
+from palace_wrappers.agents.cursor.tools import use_tool
+from palace_wrappers.parsing.conversation import Conversation, Draft
+from palace_wrappers.parsing.documents import created, embedded, modified, side_document
+from palace_wrappers.parsing.jsonl import Log
+from palace_wrappers.parsing.shapes import DAMAGE, Row, blocks, count, inside, string, without
+from palace_wrappers.parsing.sqlite import opened
+from palace_wrappers.spec import Session, from_ms
+
+_FOLDER = "agent-transcripts"
+LAYOUT = [f"projects/*/{_FOLDER}/{name}" for name in ("*.txt", "*.jsonl", "*/*.jsonl", "*/subagents/*.jsonl")]
+
+_MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()
+_TIMESTAMP = re.compile(r"\w+, (\w{3})\w* (\d+), (\d{4}), (\d+):(\d+)\s([AP])M \(UTC(?:([+-])(\d+)(?::(\d+))?)?\)")
+_FRAMES = ("<user_info>", "<system_reminder>", "<system_notification>", "<attached_files>", "<rules>")
+_NOT_SPEECH = ("thinking", "reasoning", "image", "tool_result")
+
+
+def homes() -> list[Path]:
+    usual = Path.home() / ".cursor"
+    return [overridden("CURSOR_CONFIG_DIR", usual), xdg("XDG_CONFIG_HOME", ".config") / "cursor", usual]
+
+
+def read(path: Path, warn: Warn) -> Session | None:
+    later_forms = (path.with_suffix(".jsonl"), path.with_suffix("") / f"{path.stem}.jsonl")
+    if path.suffix == ".txt" and any(map(os.path.exists, later_forms)):
+        return None
+    project = next((folder.parent for folder in path.parents if folder.name == _FOLDER), None)
+    described = _description(path.stem, [*homes(), *([project.parent.parent] if project else [])])
+    transcript = _Transcript(path, described)
+    log = Log(str(path), transcript.take)
+    if path.suffix == ".txt":
+        for number, row in enumerate(rows_of(path), 1):
+            log.offer(row, f"message {number}")
+    else:
+        log.read()
+    if project and not transcript.cwd:
+        used = [used for draft in transcript.drafts for tool in draft.tools for used in tool.paths]
+        transcript.cwd = next(_folders_named(project.name, used), "")
+    return log.settle(transcript.session(transcript.drafts), warn)
+
+
+def _description(chat: str, homes: list[Path]) -> Row:
+    """The CLI's own store has the folder, the title and the start. Its messages are in an undocumented form."""
+    stores = (folder / chat for home in dict.fromkeys(homes) for folder in home.glob("chats/*"))
+    if (store := next(filter(os.path.isdir, stores), None)) is None:
+        return {}
+    described = side_document(store / "meta.json")
+    with suppress(SourceError, *DAMAGE), opened(store / "store.db", "Cursor") as db:
+        described |= embedded(bytes.fromhex(db.execute("SELECT value FROM meta WHERE key = '0'").fetchone()[0]))
+    return described
+
+
+class _Transcript(Conversation):
+    def __init__(self, path: Path, described: Row) -> None:
+        super().__init__()
+        self.drafts: list[Draft] = []
+        self.id, self.cwd, self.updated = path.stem, string(described.get("cwd")), modified(path)
+        self.title = "" if described.get("name") == "New Agent" else string(described.get("name"))
+        self.parent = path.parent.parent.name if path.parent.name == "subagents" else ""
+        # A chat's own folder does not change when its transcript grows.
+        made = min(created(path), created(path.parent if path.parent.name == path.stem else path))
+        self._time = from_ms(start) if (start := count(described.get("createdAt"))) else made
+
+    def take(self, row: Row) -> bool:
+        role = row.get("role")
+        if role not in ("user", "assistant"):
+            return row.get("type") == "turn_ended"
+        draft = Draft(role, self._time)
+        self.drafts.append(draft)
+        for block in blocks(row["message"]["content"]):
+            if block["type"] == "text" and role == "user":
+                draft.time = self._time = _timestamp(block["text"]) or self._time
+                draft.say(_typed(block["text"]))
+            elif block["type"] == "text":
+                draft.say(block["text"].rstrip().removesuffix("[REDACTED]"))  # it stands for the reasoning
+            elif block["type"] == "tool_use":
+                given = block.get("input")
+                use_tool(draft, block["name"], embedded(given) or {"input": given})
+            elif block["type"] not in _NOT_SPEECH:
+                self.pass_over(block, "content", block["type"])
+        return True
+
+
+def _typed(text: str) -> str:
+    _, framed, rest = text.partition("<user_query>")
+    if framed:
+        return rest.rpartition("</user_query>")[0] or rest
+    text = without(text, "timestamp").strip()
+    return "" if text.startswith(_FRAMES) else text
+
+
+def _timestamp(prompt: str) -> datetime | None:
+    """Such as "Sunday, Jul 26, 2026, 1:06 PM (UTC+3)". `strptime` would want the names in the user's language."""
+    written = _TIMESTAMP.fullmatch(inside(prompt.partition("<user_query>")[0], "timestamp"))
+    if not written or written[1] not in _MONTHS:
+        return None
+    month, day, year, hour, minute, half, sign, hours, minutes = written.groups("0")
+    offset = timedelta(hours=int(hours), minutes=int(minutes))
+    hour_of_day = int(hour) % 12 + (12 if half == "P" else 0)
+    zone = timezone(-offset if sign == "-" else offset)
+    return datetime(int(year), _MONTHS.index(month) + 1, int(day), hour_of_day, int(minute), tzinfo=zone).astimezone(
+        UTC
+    )
+
+
+def _folders_named(name: str, used: list[str]) -> Iterator[str]:
+    """A project's name has dashes for all but its path's letters and digits. Look in the tools' paths, then on disk."""
+    for path in map(Path, used):
+        yield from (str(folder) for folder in (path, *path.parents) if path.is_absolute() and _dashed(folder) == name)
+    pending = [Path("/")]
+    while pending:
+        folder = pending.pop()
+        with suppress(OSError), os.scandir(folder) as items:
+            for item in items:
+                dashed = _dashed(Path(item.path))
+                if dashed == name and item.is_dir():
+                    yield item.path
+                elif name.startswith(f"{dashed}-") and dashed != _dashed(folder):
+                    pending.append(Path(item.path))
+
+
+def _dashed(path: Path) -> str:
+    return re.sub(r"[^A-Za-z0-9]+", "-", str(path)).strip("-")
