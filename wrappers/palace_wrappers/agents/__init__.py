@@ -32,6 +32,14 @@ TRACES: dict[str, tuple[str, ...]] = {
     "zed": ("$XDG_DATA_HOME/zed", "~/Library/Application Support/Zed", "~/.var/app/dev.zed.Zed"),
     "continue": ("~/.continue", "$CONTINUE_GLOBAL_DIR"),
     "amp": ("$XDG_DATA_HOME/amp",),
+    "copilot-cli": ("~/.copilot", "$COPILOT_HOME"),
+    "aider": ("./.aider.chat.history.md", "$AIDER_CHAT_HISTORY_FILE"),
+    "goose": ("$XDG_DATA_HOME/goose", "$GOOSE_PATH_ROOT"),
+    "qwen": ("~/.qwen", "$QWEN_HOME", "$QWEN_RUNTIME_DIR"),
+    "crush": ("$XDG_DATA_HOME/crush", "./.crush", "$CRUSH_GLOBAL_DATA"),
+    "kimi": ("~/.kimi-code", "~/.kimi", "$KIMI_CODE_HOME", "$KIMI_SHARE_DIR"),
+    "droid": ("~/.factory", "$FACTORY_HOME_OVERRIDE"),
+    "openclaw": ("~/.openclaw", "$OPENCLAW_STATE_DIR", "$OPENCLAW_HOME", "$OPENCLAW_PROFILE"),
     "claude-ai": (),
     "chatgpt": (),
 }
@@ -55,7 +63,7 @@ def stores_of(name: str, projects: Iterable[str] = ()) -> list[Path]:
         return []
     agent = spec(name)
     in_projects = [Path(root, agent.project_store) for root in projects] if agent.project_store else []
-    return [*agent.stores(), *filter(os.path.exists, in_projects)]
+    return list(dict.fromkeys([*agent.stores(), *filter(os.path.exists, in_projects)]))
 
 
 def variables() -> list[str]:

@@ -42,14 +42,14 @@ def _wanted(path: str) -> bool:
 
 
 def _read(path: str, warn: Warn) -> Session | None:
-    rows = _Rows()
+    rows = Rows()
     log = Log(path, rows.take).read()
     drafts, rows.undone = rows.tree.branch()
     rows.headless = rows.tree.headless
     return log.settle(rows.session(drafts), warn)
 
 
-class _Rows(Conversation):
+class Rows(Conversation):
     def __init__(self) -> None:
         super().__init__()
         self.tree = Tree()

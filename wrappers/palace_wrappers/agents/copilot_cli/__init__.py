@@ -1,0 +1,22 @@
+"""GitHub Copilot CLI."""
+
+from palace_wrappers.agents.copilot_cli import reader
+from palace_wrappers.spec import Agent
+from palace_wrappers.wiring import Server, Wiring, launch, shared_skills
+
+
+def _wiring(command: list[str]) -> Wiring:
+    folder = reader.home()
+    server = Server((folder / "mcp-config.json",), ("mcpServers",), launch(command), {"type": "local", "tools": ["*"]})
+    # AWS's deployment tool is called `copilot` too, so only the folder tells.
+    return Wiring(folders=(folder,), servers=(server,), skills=shared_skills())
+
+
+AGENT = Agent(
+    "copilot-cli",
+    version=1,
+    entries=reader.entries,
+    stores=reader.stores,
+    resume=lambda session: ["copilot", f"--resume={session}"],
+    wiring=_wiring,
+)

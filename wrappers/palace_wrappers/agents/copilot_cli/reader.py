@@ -1,0 +1,153 @@
+"""Copilot CLI: a folder for each session, with a log of events and a YAML file that has its title."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+from palace.core.errors import Warn
+from palace.core.paths import overridden
+from palace.core.records import Call, Role, Tool
+from palace_wrappers.parsing.conversation import Conversation, Draft
+from palace_wrappers.parsing.jsonl import Log, side_file
+from palace_wrappers.parsing.layout import laid_out
+from palace_wrappers.parsing.listing import existing, stamp
+from palace_wrappers.parsing.shapes import DAMAGE, Row, count, identifier, string, without
+from palace_wrappers.parsing.tools import trim_output
+from palace_wrappers.spec import Entry, Session
+
+_LAYOUT = ("session-state/*/events.jsonl", "session-state/*-*.jsonl")  # early releases had no folders
+# Whole families of events that are never speech, and then single ones.
+_HOUSEKEEPING = re.compile(
+    r"(hook|permission|mcp|mcp_app|model|system|subagent|skill|workflow|sampling|command|tool|tool_search)\..+"
+    r"|assistant\.(turn_start|turn_end|reasoning|intent|usage|fusion_.+)"
+    r"|(user_input|exit_plan_mode|elicitation|external_tool)\.(requested|completed)"  # copies of a tool call
+    r"|session\.(resume|info|warning|error|truncation|compaction_start|context_cleared|handoff|task_complete"
+    r"|model_change|mode_notice_delivered|usage_checkpoint|binary_asset|completion_receipt|schedule_.+|.+_changed)"
+    r"|abort"
+)
+_SHELL_FRAME = re.compile(r"\n?<(shellId: \S+ completed|exited) with exit code (\d+)>\s*\Z")
+
+
+def home() -> Path:
+    return overridden("COPILOT_HOME", Path.home() / ".copilot")
+
+
+def stores() -> list[Path]:
+    return existing(home() / "session-state")
+
+
+def entries(store: Path, warn: Warn) -> Iterator[Entry]:
+    for path in laid_out(store, warn, agent="copilot-cli", layout=_LAYOUT, defaults=stores()):
+        workspace = f"{path.rpartition('/')[0]}/workspace.yaml"
+        yield Entry(path, f"{stamp(path)} {stamp(workspace)}", partial(_read, path, Path(workspace), warn))
+
+
+def _read(path: str, workspace: Path, warn: Warn) -> Session | None:
+    import yaml  # late, so that a run with nothing to read does not wait for it
+
+    events = _Events()
+    log = Log(path, events.take).read()
+    with suppress(*DAMAGE, RecursionError, yaml.YAMLError):
+        about = yaml.load(side_file(workspace), yaml.BaseLoader)  # all values are text: a title can be "2024" or "no"
+        events.id = events.id or string(about.get("id"))
+        events.cwd = events.cwd or string(about.get("cwd"))
+        events.title = string(about.get("name") or about.get("summary")) or events.title
+    return log.settle(events.session(events.drafts.values()), warn)
+
+
+class _Events(Conversation):
+    def __init__(self) -> None:
+        super().__init__()
+        self.drafts: dict[str, Draft] = {}  # by the id of the event
+        self._places: dict[str, int] = {}  # how many turns came before each event
+        self._itemised = False  # the log has a record for each call, so its totals add nothing
+
+    def take(self, row: Row) -> bool:
+        kind = string(row.get("type"))
+        if "data" not in row:
+            return False
+        data, event, time = row["data"], identifier(row["id"]), self.clock(row["timestamp"])
+        if event in self._places:
+            return True
+        self._places[event] = len(self.drafts)
+        match kind:
+            case "session.start":
+                self.id = identifier(data["sessionId"])
+                self.cwd = string((data.get("context") or {}).get("cwd"))
+                self.internal = bool(data.get("detachedFromSpawningParentSessionId"))
+            case "session.title_changed":
+                self.title = string(data.get("title"))
+            case "user.message" | "assistant.message" if row.get("agentId") or data.get("parentToolCallId"):
+                self._sub_agent(event, time, data)
+            case "user.message":
+                self._prompt(event, time, data)
+            case "assistant.message":
+                self._requests(self._add(event, "assistant", time, string(data.get("content"))), data)
+            case "tool.user_requested":
+                reply = self._add(event, "assistant", time)
+                self.call(reply, data["toolCallId"], data["toolName"], data.get("arguments"))
+            case "tool.execution_complete":
+                self._result(data)
+            case "session.compaction_complete":
+                if not row.get("agentId"):
+                    self._add(event, "summary", time, string(data.get("summaryContent")))
+            case "session.snapshot_rewind":
+                self._rewind(data)
+            case "session.usage_record":
+                self._itemised = True
+                self._spend(event, time, string(data["usage"].get("model")), data["usage"])
+            case "session.shutdown":
+                if not self._itemised:
+                    for model, metrics in (data.get("modelMetrics") or {}).items():
+                        self._spend(f"{self.id}:{model}", time, model, metrics["usage"])
+            case _:
+                return _HOUSEKEEPING.fullmatch(kind) is not None
+        return True
+
+    def _add(self, event: str, role: Role, time: datetime, text: str = "") -> Draft:
+        self.drafts[event] = Draft(role, time).say(text)
+        return self.drafts[event]
+
+    def _prompt(self, event: str, time: datetime, data: Row) -> None:
+        injected = string(data.get("source")).startswith(("skill", "agent", "system", "autopilot"))
+        if injected or data.get("isAutopilotContinuation"):
+            self.noise.add(time)
+        else:
+            self._add(event, "user", time, without(data["content"], "system_reminder", "system_notification"))
+
+    def _sub_agent(self, event: str, time: datetime, data: Row) -> None:
+        """A sub-agent has no log of its own, so its words are tool work of the session that started it."""
+        work = self._add(event, "assistant", time)
+        if text := trim_output(string(data.get("content"))):
+            work.tools.append(Tool("sub-agent", output=text))
+        self._requests(work, data)
+
+    def _requests(self, reply: Draft, data: Row) -> None:
+        for request in data.get("toolRequests") or ():
+            if request["name"] != "report_intent":  # the text beside the spinner
+                self.call(reply, request["toolCallId"], request["name"], request.get("arguments"))
+
+    def _result(self, data: Row) -> None:
+        output = string((data.get("result") or {}).get("content") or (data.get("error") or {}).get("message"))
+        # `success` only says that the tool ran.
+        failed = not data.get("success") or bool((data.get("shellExecution") or {}).get("exitCode"))
+        if frame := _SHELL_FRAME.search(output):
+            output, failed = output[: frame.start()], failed or frame[2] != "0"
+        self.answer(data["toolCallId"], output, failed=failed)
+
+    def _rewind(self, data: Row) -> None:
+        """The events that it names may have been cut from the file already."""
+        self.undone = True
+        first = self._places.get(data["upToEventId"], len(self.drafts))
+        for event in data.get("eventIds") or list(self.drafts)[first:]:
+            if event in self.drafts:
+                self.drafts[event].undone = True
+
+    def _spend(self, call: str, time: datetime, model: str, usage: Row) -> None:
+        read, written = count(usage.get("cacheReadTokens")), count(usage.get("cacheWriteTokens"))
+        fresh = max(0, count(usage.get("inputTokens")) - read - written)
+        output = count(usage.get("outputTokens"))
+        self.spend(Call(call, time, model, fresh, output, read, written, partial=not self._itemised))

@@ -1,0 +1,112 @@
+"""Droid: a JSONL file for each session, with Anthropic's blocks, and a settings file that has its token totals."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from palace.core.errors import SourceError, Warn
+from palace.core.paths import overridden
+from palace.core.records import Call
+from palace_wrappers.parsing.conversation import Conversation, Draft
+from palace_wrappers.parsing.documents import side_document
+from palace_wrappers.parsing.jsonl import Log
+from palace_wrappers.parsing.listing import existing, stamp, transcripts
+from palace_wrappers.parsing.shapes import DAMAGE, Row, blocks, count, identifier, string, text_of, without
+from palace_wrappers.spec import Entry, Session
+
+_HOUSEKEEPING = ("todo_state", "agent_turn_outcome", "session_end")
+_NOT_SPEECH = ("text", "thinking", "redacted_thinking", "image", "document")
+_FRAMES = ("system-reminder", "system-notification")
+_NOT_TYPED = ("Request cancelled by user", "Request interrupted by user")
+_COUNTS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheCreationTokens")
+
+
+def home() -> Path:
+    return overridden("FACTORY_HOME_OVERRIDE", Path.home()) / ".factory"
+
+
+def stores() -> list[Path]:
+    return existing(home() / "sessions")
+
+
+def entries(store: Path, warn: Warn) -> Iterator[Entry]:
+    for path in transcripts(store, warn, agent="droid", wanted=_wanted, folders=["sessions"], defaults=stores()):
+        settings = f"{path.removesuffix('.jsonl')}.settings.json"
+        yield Entry(path, f"{stamp(path)} {stamp(settings)}", partial(_read, path, Path(settings), warn))
+
+
+def _wanted(path: str) -> bool:
+    return path.endswith(".jsonl")
+
+
+def _read(path: str, settings: Path, warn: Warn) -> Session | None:
+    rows = _Rows()
+    log = Log(path, rows.take).read()
+    if rows.forked_from:
+        for row in _ids_in(Path(path).parent, rows.forked_from) & rows.drafts.keys():
+            rows.drafts[row].copied = True
+    own = [draft for draft in rows.drafts.values() if not draft.copied]
+    with suppress(*DAMAGE):
+        totals = side_document(settings)
+        fresh, output, read, written = (count(totals["tokenUsage"].get(name)) for name in _COUNTS)
+        model = rows.model or string(totals.get("model"))
+        rows.spend(Call(rows.id, own[0].time, model, fresh, output, read, written, partial=True))
+    return log.settle(rows.session(rows.drafts.values()), warn)
+
+
+def _ids_in(folder: Path, session: str) -> set[object]:
+    """A fork does not mark the rows that it copied, but they keep their ids."""
+    found: set[object] = set()
+
+    def take(row: Row) -> bool:
+        found.add(row.get("id"))
+        return True
+
+    with suppress(SourceError):
+        Log(str(folder / Path(f"{session}.jsonl").name), take).read()
+    return found
+
+
+class _Rows(Conversation):
+    def __init__(self) -> None:
+        super().__init__()
+        self.drafts: dict[object, Draft] = {}  # by the id of the row
+        self.model = ""
+
+    def take(self, row: Row) -> bool:
+        match row.get("type"):
+            case "session_start":
+                self.id, self.cwd = identifier(row["id"]), string(row.get("cwd"))
+                title = string(row.get("sessionTitle") or row.get("title"))
+                self.title = "" if title == "New Session" else title
+                self.parent, self.forked_from = string(row.get("callingSessionId")), string(row.get("parent"))
+            case "message":
+                self._message(row, row["message"])
+            case "compaction_state":
+                # When the provider changes, the "summary" is the conversation itself, written out again.
+                if row.get("summaryKind") != "provider_switch_serialization":
+                    self.drafts[row["id"]] = Draft("summary", self.clock(row["timestamp"])).say(row["summaryText"])
+            case kind:
+                return kind in _HOUSEKEEPING
+        return True
+
+    def _message(self, row: Row, message: Row) -> None:
+        time, role = self.clock(row["timestamp"]), message["role"]
+        text = text_of(message["content"])
+        if role == "user":
+            text = without(text, *_FRAMES)
+        # What only one side sees is injected context, or a notice. Its tool calls and results are real.
+        if message.get("visibility") in ("llm_only", "user_only") or role == "system" or text.strip() in _NOT_TYPED:
+            text = ""
+            self.noise.add(time)
+        draft = self.drafts[row["id"]] = Draft("user" if role == "user" else "assistant", time).say(text)
+        self.model = string(message.get("modelId")) or self.model
+        for block in blocks(message["content"]):
+            if block["type"] == "tool_use":
+                self.call(draft, block["id"], block["name"], block.get("input"))
+            elif block["type"] == "tool_result":
+                output = without(text_of(block.get("content")), *_FRAMES)
+                self.answer(block["tool_use_id"], output, failed=bool(block.get("is_error")))
+            elif block["type"] not in _NOT_SPEECH:
+                self.pass_over(block, "content", block["type"])

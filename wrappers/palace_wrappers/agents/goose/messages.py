@@ -1,0 +1,78 @@
+"""Goose's messages, which have one shape in its database and in its older files."""
+
+from datetime import datetime
+
+from palace_wrappers.parsing.conversation import Conversation, Draft
+from palace_wrappers.parsing.shapes import Row, string, without
+from palace_wrappers.spec import from_ms
+
+_NOT_SPEECH = frozenset({
+    "thinking", "redactedThinking", "reasoning", "image", "document", "toolConfirmationRequest", "actionRequired",
+    "systemNotification", "error", "conversationCompacted", "contextLengthExceeded", "summarizationRequested",
+})  # fmt: skip
+_AFTER_SUMMARY = "The previous message contains a summary"
+
+
+class Messages(Conversation):
+    def __init__(self) -> None:
+        super().__init__()
+        self.drafts: list[Draft] = []
+        self._hidden: Draft | None = None  # the last message, if only the model saw it: a summary, or context
+        self._repeat = ""  # the prompt that Goose says again after a compaction
+
+    def take(self, message: Row) -> bool:
+        role = message["role"]
+        if role not in ("user", "assistant"):
+            return False
+        time = from_ms(message["created"] * 1000)
+        self.updated = max(self.updated, time)
+        text = _text(message["content"], shown_to="user")
+        if (message.get("metadata") or {}).get("userVisible") is False:
+            self._take_hidden(text, time)
+            return True
+        repeated = role == "user" and text == self._repeat
+        self._hidden, self._repeat = None, ""
+        draft = Draft(role, time).say("" if repeated else without(text, "info-msg", "turn-context"))
+        self.drafts.append(draft)
+        for block in message["content"]:
+            if block["type"] in ("toolRequest", "frontendToolRequest"):
+                self._request(draft, block)
+            elif block["type"] == "toolResponse":
+                self._response(block)
+            elif block["type"] != "text" and block["type"] not in _NOT_SPEECH:
+                self.pass_over(block, "content", block["type"])
+        return True
+
+    def _take_hidden(self, text: str, time: datetime) -> None:
+        if self._hidden and _AFTER_SUMMARY in text[:200]:
+            prompts = (draft.text for draft in reversed(self.drafts) if draft.role == "user" and draft.text)
+            self._repeat = next(prompts, "")
+            self.drafts.append(self._hidden)
+        else:
+            self.noise.add(time)
+        self._hidden = Draft("summary", time).say(text)
+
+    def _request(self, reply: Draft, block: Row) -> None:
+        if not (call := block["toolCall"].get("value")):
+            return  # the model's call could not be parsed
+        name, arguments = string(call["name"]).removeprefix("developer__"), call.get("arguments") or {}
+        if name == "text_editor":  # its `command` is a verb, not a shell's
+            name, arguments = "view" if arguments.get("command") == "view" else "edit", {"path": arguments.get("path")}
+        self.call(reply, block["id"], name, arguments)
+
+    def _response(self, block: Row) -> None:
+        result = block["toolResult"]
+        value = result.get("value") or []
+        if isinstance(value, list):  # older releases kept only the content
+            value = {"content": value}
+        output = _text(value.get("content") or [], shown_to="assistant") or str(result.get("error") or "")
+        self.answer(block["id"], output, failed=result["status"] == "error" or bool(value.get("isError")))
+
+
+def _text(content: list[Row], shown_to: str) -> str:
+    """A block can be meant for one side only, and a tool often gives its output once for each."""
+    return "\n\n".join(
+        block["text"]
+        for block in content
+        if block["type"] == "text" and shown_to in ((block.get("annotations") or {}).get("audience") or [shown_to])
+    )
