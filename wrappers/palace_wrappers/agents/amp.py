@@ -111,8 +111,8 @@ def _wiring(command: list[str]) -> Wiring:
     config = xdg("XDG_CONFIG_HOME", ".config")
     settings = overridden("AMP_SETTINGS_FILE", config / "amp/settings.json")
     server = Server((settings,), ("amp.mcpServers",), launch(command))
-    # An editor for terminals is called `amp` too, so the program is no sign.
-    folders = (config / "amp", xdg("XDG_DATA_HOME", ".local/share") / "amp")
+    # An editor for terminals is called `amp` too, so neither the program nor the folder of settings is a sign.
+    folders = (xdg("XDG_DATA_HOME", ".local/share") / "amp",)
     return Wiring(folders=folders, servers=(server,), skills=config / "agents/skills")
 
 

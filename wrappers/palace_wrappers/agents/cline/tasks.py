@@ -5,6 +5,7 @@ speech with injected text and can lack an answer.
 """
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from datetime import datetime
 from functools import cache, partial
@@ -74,6 +75,8 @@ class Tasks:
         log = Log(str(path), task.take, kind=_kind)
         try:
             with path.open("rb") as file:
+                if file.peek().removeprefix(BOM_UTF8).lstrip()[:1] not in (b"[", b""):
+                    raise unrecognised(str(path))
                 for number, record in enumerate(records(file), 1):
                     try:
                         log.offer(parse(record), f"message {number}")

@@ -1,0 +1,113 @@
+"""`palace setup` for the agents that live in editors."""
+
+from pathlib import Path
+
+import pytest
+import yaml
+
+from editor_stores import ROO, save
+from palace.core.errors import PalaceError
+from palace.core.paths import executable
+from palace.install.setup import jsonc, set_up, wiring
+
+LAUNCH = {"command": str(executable()), "args": ["mcp"]}
+CLINE = ".config/Cursor/User/globalStorage/saoudrizwan.claude-dev"
+# What shows that the agent is installed, its settings, the key of its servers, and its skills.
+AGENTS = {
+    "cursor": (".cursor", ".cursor/mcp.json", "mcpServers", ".cursor/skills"),
+    "copilot": (
+        ".config/Code/User/globalStorage/github.copilot-chat",
+        ".config/Code/User/mcp.json",
+        "servers",
+        ".agents/skills",
+    ),
+    "cline": (".cline", ".cline/data/settings/cline_mcp_settings.json", "mcpServers", ".agents/skills"),
+    "roo": (ROO, f"{ROO}/settings/mcp_settings.json", "mcpServers", ".roo/skills"),
+    "kilo": (".config/kilo", ".config/kilo/kilo.json", "mcp", ".agents/skills"),
+    "zed": (".config/zed", ".config/zed/settings.json", "context_servers", ".agents/skills"),
+    "amp": (".local/share/amp", ".config/amp/settings.json", "amp.mcpServers", ".config/agents/skills"),
+}
+
+
+@pytest.fixture(autouse=True)
+def no_agent_on_path(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+
+
+def load(name):
+    return jsonc.read(Path(name).read_text())
+
+
+def snapshot():
+    paths = (path for path in Path().rglob("*") if path.parts[0] != ".local")
+    return {path: path.is_file() and path.read_bytes() for path in paths}
+
+
+def states():
+    return {row.agent: row.state for row in wiring()}
+
+
+@pytest.mark.parametrize("has_settings", [False, True])
+@pytest.mark.parametrize("agent", AGENTS)
+def test_an_agent_is_found_wired_and_restored(agent, has_settings):
+    sign, settings, section, skills = AGENTS[agent]
+    Path(sign).mkdir(parents=True)
+    if has_settings:
+        save(settings, f'// mine\n{{\n\t"{section}": {{\n\t\t"docs": {{"command": "d"}}, // keep\n\t}},\n}}\n')
+    before = snapshot()
+    assert states() == {agent: "not wired"}
+
+    assert [(outcome.agent, outcome.error) for outcome in set_up()] == [(agent, "")]
+    launch = {"command": [LAUNCH["command"], "mcp"], "type": "local"} if agent == "kilo" else LAUNCH
+    assert load(settings)[section]["palace"].items() >= launch.items()
+    assert ("// keep" in Path(settings).read_text()) == has_settings
+    assert Path(skills, "palace/SKILL.md").is_file()
+    assert states() == {agent: "wired"}
+    assert not set_up()[0].changes
+
+    set_up(remove=True)
+    assert snapshot() == before
+
+
+def test_vs_code_alone_is_no_agent():
+    save(".config/Code/User/settings.json", {})
+    with pytest.raises(PalaceError, match="No coding agent"):
+        set_up()
+
+
+def test_an_extension_is_wired_in_each_editor_that_has_it():
+    other = CLINE.replace(".config/Cursor", "Library/Application Support/Code")
+    for folder in (CLINE, other):
+        Path(folder).mkdir(parents=True)
+    set_up(["cline"])
+    for folder in (CLINE, other):
+        assert load(f"{folder}/settings/cline_mcp_settings.json") == {"mcpServers": {"palace": LAUNCH}}
+
+
+def test_cursor_saves_after_each_turn():
+    set_up(["cursor"])
+    hooks = load(".cursor/hooks.json")
+    assert hooks["version"] == 1
+    assert [handler["command"].split()[-2:] for handler in hooks["hooks"]["stop"]] == [["hook", "save"]]
+
+
+def test_continue_gets_an_entry_in_its_list():
+    mine = "name: mine  # keep\nversion: 1.0.0\nschema: v1\nmcpServers:\n  - name: docs\n    command: d\nmodels: []\n"
+    config = save(".continue/config.yaml", mine)
+    set_up()
+    servers = yaml.safe_load(config.read_text())["mcpServers"]
+    assert servers == [{"name": "docs", "command": "d"}, {"name": "palace"} | LAUNCH]
+    assert states() == {"continue": "wired"} and Path(".continue/skills/palace/SKILL.md").is_file()
+    set_up(remove=True)
+    assert config.read_text() == mine
+
+
+def test_continue_gets_no_config_that_would_hide_the_users():
+    save(".continue/config.json", {"models": []})
+    before = snapshot()
+    set_up()
+    assert not Path(".continue/config.yaml").exists()
+    block = yaml.safe_load(Path(".continue/mcpServers/palace.yaml").read_text())
+    assert block == {"name": "palace", "version": "0.0.1", "schema": "v1", "mcpServers": [{"name": "palace"} | LAUNCH]}
+    set_up(remove=True)
+    assert snapshot() == before

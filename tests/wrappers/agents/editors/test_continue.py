@@ -1,0 +1,54 @@
+import json
+
+from editor_stores import SHOP, SHOP_URI, at, found, ms, save, speech, tokens, work
+
+
+def item(role, content, **more):
+    return {"message": {"role": role, "content": content} | more}
+
+
+def called(name, **arguments):
+    return {"id": name, "function": {"name": name, "arguments": json.dumps(arguments)}}
+
+
+def read(*history, name="s1"):
+    save(".continue/sessions/sessions.json", [{"sessionId": name, "dateCreated": str(ms(0))}])
+    described = {"sessionId": name, "title": "Queues", "workspaceDirectory": SHOP_URI, "chatModelTitle": "GPT-5"}
+    save(f".continue/sessions/{name}.json", described | {"history": list(history)})
+    return found("continue")[name]
+
+
+def test_a_session_from_an_editor():
+    usage = {"promptTokens": 100, "completionTokens": 5, "promptTokensDetails": {"cachedTokens": 60}}
+    asked = [{"type": "imageUrl", "imageUrl": {"url": "data:"}}, {"type": "text", "text": "Which queue?"}]
+    session = read(
+        item("user", asked) | {"contextItems": [{"content": "a dump"}]},
+        item("thinking", "a thought"),
+        item("assistant", "", toolCalls=[called("run_terminal_command", command="ls")], usage=usage),
+        item("tool", "jobs", toolCallId="run_terminal_command"),
+        item("assistant", "Postgres.") | {"conversationSummary": "We chose a queue."},
+        item("canvas", "A new kind."),
+    )
+    assert speech(session) == [("user", "Which queue?"), ("assistant", "Postgres."), ("summary", "We chose a queue.")]
+    assert (work(session), tokens(session)) == (["[run_terminal_command] ls\njobs"], [("GPT-5", 40, 5, 60, 0)])
+    assert (session.title, session.cwd, {turn.time for turn in session.turns}) == ("Queues", SHOP, {at(0)})
+    assert session.unknown == {"canvas": 1} and not session.damaged
+
+
+def test_a_question_and_its_answer_are_speech():
+    call = called("AskQuestion", question="How many workers?", options=["Two"])
+    state = {"toolCallId": "AskQuestion", "output": [{"content": 'User selected option 1: "Two"'}]}
+    session = read(item("assistant", "", toolCalls=[call]) | {"toolCallStates": [state]})
+    assert speech(session) == [("assistant", "How many workers?\n- Two"), ("user", "Two")]
+
+
+def test_a_compaction_that_replaced_the_history_does_not_look_like_an_undo():
+    session = read(item("assistant", "We chose a queue.") | {"conversationSummary": "We chose a queue."})
+    assert speech(session) == [("summary", "We chose a queue.")] and session.damaged
+
+
+def test_a_fork_repeats_the_ids_of_the_calls_that_it_inherited():
+    talk = [item("user", "Which queue?"), item("assistant", "Postgres.", usage={"prompt_tokens": 9})]
+    more = [item("user", "Are you sure?"), item("assistant", "Postgres.", usage={"prompt_tokens": 9})]
+    (original,), (inherited, own) = read(*talk).calls, read(*talk, *more, name="s2").calls
+    assert original.id == inherited.id != own.id
