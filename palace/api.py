@@ -1,30 +1,58 @@
-"""The Python API. The CLI and the MCP server put its results into words."""
+"""The Python API. It resolves the working folder, paths and dates, and calls the service."""
 
 import logging
 from collections.abc import Callable
+from datetime import date, datetime, timedelta
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Self, TypeVar
 
-from palace.core import dates, limits
+import msgspec
+
+from palace import resolving
+from palace.core import dates
+from palace.core import requests as ask
 from palace.core.dates import When
-from palace.core.errors import UsageError, Warn
-from palace.core.records import Fact
-from palace.core.results import FactInfo, Hit, SessionInfo, Shown, WakeUp, Written
-from palace.memory import browse, facts, notes, wake_up, writing
-from palace.search.filters import Filters, UnknownName
-from palace.search.query import parse
-from palace.store.catalog import Catalog
+from palace.core.errors import UnknownName, Warn
+from palace.core.progress import Progress, silent
+from palace.core.results import (
+    Erasure,
+    FactInfo,
+    Hit,
+    SessionInfo,
+    SessionRecap,
+    Shown,
+    UsageRow,
+    UsageTable,
+    WakeUp,
+    Written,
+)
+from palace.core.text import storable
+from palace.service.interface import Service
+from palace.service.local import LocalService
 from palace.workspace.workspace import Workspace
 
-P = ParamSpec("P")
+Request = TypeVar("Request")
 T = TypeVar("T")
 
 
 class Palace:
-    """One palace. It sees other processes' writes, holds no lock between calls, and may be shared by threads."""
+    """One palace. It sees other processes' writes, holds no lock between calls, and may be shared by threads.
 
-    def __init__(self, path: str | Path | None = None, *, warn: Warn | None = None) -> None:
-        self._space = Workspace(path, warn or logging.getLogger("palace").warning)
+    With `untouched`, a palace of an older format is read without being upgraded.
+    """
+
+    def __init__(
+        self,
+        path: str | Path | None = None,
+        *,
+        warn: Warn | None = None,
+        progress: Progress = silent,
+        untouched: bool = False,
+    ) -> None:
+        self._warn = warn or logging.getLogger("palace").warning
+        space = Workspace(path, self._warn, progress, untouched=untouched)
+        self._service: Service = LocalService(space)
+        self._machine = space.machine
 
     def __enter__(self) -> Self:
         return self
@@ -33,12 +61,12 @@ class Palace:
         self.close()
 
     def close(self) -> None:
-        self._space.close()
+        self._service.close()
 
     @property
     def machine(self) -> str:
         """The name that hits from this machine carry."""
-        return self._space.machine
+        return self._machine
 
     def search(
         self,
@@ -53,22 +81,21 @@ class Palace:
         since: When | None = None,
         until: When | None = None,
         file: str | Path | None = None,
+        undone: bool = False,
     ) -> list[Hit]:
         """Best first. With `file` the query may be empty, which gives the newest first."""
-        parsed, space = parse(query), self._space
-        filters = Filters(wing, room, project, agent, kind, since, until, file)
-        if not parsed.text and not file:
-            return []
-        hits = self._listed(space.searcher.search, parsed, filters, _checked(limit), space.config.vectors)
-        space.heal_forced_index()
-        return hits
+        filters = resolving.filters(
+            wing=wing, room=room, project=project, agent=agent, kind=kind, since=since, until=until, file=file
+        )
+        return self._listed(
+            self._service.search, ask.Search(storable(query), filters, limit, dates.named_in(query), undone)
+        )
 
-    def show(self, id: str, *, context: int | None = 1, turns: tuple[int, int | None] | None = None) -> Shown:
+    def show(
+        self, id: str, *, context: int | None = 1, turns: tuple[int, int | None] | None = None, undone: bool = False
+    ) -> Shown:
         """A source whole; a drawer with `context` neighbours each side, or with None, its whole source."""
-        if context is not None and context < 0:
-            raise UsageError("The context cannot be negative. Give 0 for the hit alone.")
-        with self._space.reading() as catalog:
-            return browse.show(catalog, id, context, turns)
+        return self._service.show(ask.Show(resolving.ref(id), context, turns, undone))
 
     def sessions(
         self,
@@ -83,8 +110,48 @@ class Palace:
         file: str | Path | None = None,
     ) -> list[SessionInfo]:
         """Newest first."""
-        filters = Filters(wing, room, project, agent, None, since, until, file)
-        return self._listed(browse.sessions, filters, _checked(limit))
+        filters = resolving.filters(
+            wing=wing, room=room, project=project, agent=agent, since=since, until=until, file=file
+        )
+        return self._listed(self._service.sessions, ask.Listing(filters, limit))
+
+    def recap(
+        self,
+        *,
+        since: When | None = None,
+        until: When | None = None,
+        project: str | None = None,
+        agent: str | None = None,
+        limit: int = 100,
+    ) -> list[SessionRecap]:
+        """What each session did, newest first. It covers yesterday and today, or the day of `until` alone."""
+        if not since:
+            since = dates.period(until)[1] - timedelta(days=1) if until else "yesterday"
+        filters = resolving.filters(project=project, agent=agent, since=since, until=until)
+        return self._listed(self._service.recap, ask.Listing(filters, limit))
+
+    def usage(
+        self,
+        *,
+        by: ask.Grouping = "day",
+        wing: str | None = None,
+        room: str | None = None,
+        project: str | None = None,
+        agent: str | None = None,
+        machine: str | None = None,
+        model: str | None = None,
+        since: When | None = None,
+        until: When | None = None,
+    ) -> UsageTable:
+        """Tokens, and their cost at list prices."""
+        filters = resolving.filters(
+            wing=wing, room=room, project=project, agent=agent, machine=machine, since=since, until=until
+        )
+        try:
+            return self._service.usage(ask.UsageQuery(by, filters, model or "", resolving.time_zone()))
+        except UnknownName as error:
+            self._warn(str(error))
+            return UsageTable([], UsageRow(key="total"))
 
     def note(
         self,
@@ -97,10 +164,27 @@ class Palace:
         replaces: str | None = None,
     ) -> Written:
         """Keep a text, by default in the working folder's project. The same text twice is one note."""
-        return notes.note(self._space, text, wing, room, project, pin, replaces)
+        here = self._here(project)
+        return self._service.note(
+            ask.NewNote(storable(text), here, project or "", wing or "", room or "", pin, replaces or "")
+        )
+
+    def notes(
+        self,
+        *,
+        wing: str | None = None,
+        room: str | None = None,
+        project: str | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        limit: int = 20,
+    ) -> list[Written]:
+        """Whole notes, newest first, less those that were replaced."""
+        filters = resolving.filters(wing=wing, room=room, project=project, since=since, until=until)
+        return self._listed(self._service.notes, ask.Listing(filters, limit))
 
     def write_diary(self, text: str, *, agent: str = "user", project: str | None = None) -> Written:
-        return notes.write_diary(self._space, text, agent, project)
+        return self._service.write_diary(ask.NewEntry(storable(text), agent, self._here(project), project or ""))
 
     def read_diary(
         self,
@@ -111,7 +195,9 @@ class Palace:
         limit: int = 10,
     ) -> list[Written]:
         """Whole entries, newest first."""
-        return self._listed(notes.read_diary, Filters(agent=agent, project=project, since=since), _checked(limit))
+        return self._listed(
+            self._service.diary, ask.Listing(resolving.filters(agent=agent, project=project, since=since), limit)
+        )
 
     def add_fact(
         self,
@@ -126,44 +212,73 @@ class Palace:
         replace: bool = False,
     ) -> FactInfo:
         """With `replace`, what the subject and predicate had until now ends in the same step."""
-        start, end = (dates.day(when) if when else None for when in (valid_from, valid_to))
-        fact = Fact(subject, predicate, object, start, end, source or "")
-        return facts.add(self._space, fact, project, supersede=replace)
+        request = ask.NewFact(
+            storable(subject),
+            storable(predicate),
+            storable(object),
+            today=date.today(),
+            valid_from=_day(valid_from),
+            valid_to=_day(valid_to),
+            evidence=self._service.show(ask.Show(resolving.ref(source), span=(1, 1))).id if source else "",
+            replace=replace,
+            here=self._here(project),
+            project=project or "",
+        )
+        return self._service.add_fact(request)
 
     def end_fact(
-        self, subject: str, predicate: str | None = None, object: str | None = None, *, on: When | None = None
+        self,
+        subject: str,
+        predicate: str | None = None,
+        object: str | None = None,
+        *,
+        on: When | None = None,
+        project: str | None = None,
     ) -> list[FactInfo]:
         """Name it by its parts, or give its id alone."""
-        return facts.end(self._space, tuple(word for word in (subject, predicate, object) if word is not None), on)
+        words = tuple(storable(word) for word in (subject, predicate, object) if word is not None)
+        return self._service.end_fact(ask.FactEnding(words, date.today(), _day(on), self._here(project), project or ""))
 
     def facts(self, entity: str | None = None, *, as_of: When | None = None, history: bool = False) -> list[FactInfo]:
-        with self._space.reading() as catalog:
-            return facts.listed(catalog, entity, as_of, history=history)
+        return self._service.facts(ask.FactQuery(date.today(), storable(entity or ""), _day(as_of), history))
 
     def wake_up(self, project: str | None = None, *, budget: int = 800, cwd: Path | None = None) -> WakeUp:
         """What to know of a project as a session starts, in about `budget` tokens."""
-        if budget < 50:
-            raise UsageError("A wake-up needs a budget of at least 50 tokens.")
-        with self._space.reading() as catalog:
-            return wake_up.wake_up(catalog, writing.project_of(catalog, project, cwd), budget)
+        offset = int((datetime.now().astimezone().utcoffset() or timedelta()).total_seconds())
+        return self._service.wake_up(ask.Waking(date.today(), self._here(project, cwd), project or "", budget, offset))
 
     def status(self) -> dict[str, Any]:
         """What `palace status --json` prints."""
-        from palace.maintenance.status import status
+        found: dict[str, Any] = msgspec.to_builtins(self._service.status())
+        return found
 
-        return status(self._space)
+    def preview_forget(
+        self, id: str | None = None, *, wing: str | None = None, project: str | None = None, before: str | None = None
+    ) -> Erasure:
+        """What would go. It changes nothing."""
+        return self._service.preview_forget(resolving.forgetting(id, wing, project, before))
 
-    def _listed(self, find: Callable[Concatenate[Catalog, P], list[T]], *args: P.args, **kwargs: P.kwargs) -> list[T]:
+    def forget(self, previewed: Erasure) -> None:
+        self._service.forget(previewed)
+
+    def unforget(
+        self, id: str | None = None, *, wing: str | None = None, project: str | None = None, before: str | None = None
+    ) -> None:
+        """Lift a block, named as it was when it was made."""
+        self._service.unforget(resolving.forgetting(id, wing, project, before))
+
+    def _here(self, named: str | None, folder: Path | None = None) -> ask.Project:
+        """The working folder's project, which is not looked for when one is named."""
+        return ask.Project() if named else resolving.project_of(folder, self._service.projects())
+
+    def _listed(self, call: Callable[[Request], list[T]], request: Request) -> list[T]:
         """A filter that names nothing gives no results, and a warning with the names that there are."""
-        with self._space.reading() as catalog:
-            try:
-                return find(catalog, *args, **kwargs)
-            except UnknownName as error:
-                self._space.warn(str(error))
-                return []
+        try:
+            return call(request)
+        except UnknownName as error:
+            self._warn(str(error))
+            return []
 
 
-def _checked(limit: int) -> int:
-    if not 1 <= limit <= limits.HITS:
-        raise UsageError(f"The limit must be between 1 and {limits.HITS:,}.")
-    return limit
+def _day(when: When | None) -> date | None:
+    return dates.day(when) if when else None

@@ -9,12 +9,10 @@ from unittest import mock
 
 import pytest
 
-from palace import Palace
+from palace import Palace, resolving
 from palace import embedding as model
+from palace.core.report import Report
 from palace.exchange import archive, sync
-from palace.ingest.report import Report
-from palace.maintenance import forget
-from palace.search.filters import Filters
 from palace.store import sources
 from support import configure, contents, mine_sessions, put_session, space
 
@@ -62,14 +60,12 @@ class Machine:
             return palace.note(text, project=project, **options).id
 
     def forget(self, id=None, **request):
-        with self.active(), space() as opened:
-            with opened.reading() as catalog:
-                plan = forget.plan(catalog, forget.Request(id, **request))
-            forget.forget(opened, plan)
+        with self.active(), Palace() as palace:
+            palace.forget(palace.preview_forget(id, **request))
 
     def undo(self, id=None, **request):
-        with self.active(), space() as opened:
-            forget.undo(opened, forget.Request(id, **request))
+        with self.active(), Palace() as palace:
+            palace.unforget(id, **request)
 
     def contents(self):
         with self.active():
@@ -85,13 +81,13 @@ class Machine:
 
 def records():
     with space() as opened, opened.reading() as catalog:
-        return [sources.record(catalog, row) for row in sources.select(catalog, "1 ORDER BY name")]
+        return [sources.record(catalog, row) for row in sorted(sources.every(catalog), key=lambda row: row.name)]
 
 
 def exported(**filters):
     out = io.BytesIO()
     with space() as opened:
-        archive.export(opened, Filters(**filters), out)
+        archive.export(opened, resolving.filters(**filters), out)
     return out.getvalue()
 
 

@@ -17,7 +17,7 @@ import yaml
 from palace import Palace
 from palace.core import paths
 from palace.maintenance import update
-from palace.store import sources
+from palace.store import drawers, sources
 from palace.workspace.workspace import Workspace
 from palace_wrappers import session
 from palace_wrappers.docs import scan as docs
@@ -104,9 +104,9 @@ def contents(palace=None):
             (
                 row.id,
                 msgspec.json.encode(msgspec.structs.replace(sources.record(catalog, row), machine="")),
-                sources.drawers_of(catalog, "source = ?", row.row),
+                drawers.of_source(catalog, row.row),
             )
-            for row in sources.select(catalog)
+            for row in sources.every(catalog)
         )
 
 

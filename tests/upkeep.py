@@ -12,11 +12,11 @@ from pathlib import Path
 
 import numpy as np
 
+from palace import Palace
 from palace.core import paths
 from palace.core.files import files_under, locked
 from palace.embedding.vectors import unpack
 from palace.index import state
-from palace.maintenance import forget as forgetting
 from palace.maintenance import update
 from support import BIN, space, sql
 
@@ -38,10 +38,9 @@ def run_update(palace=None, warnings=None):
 
 
 def forget(id=None, **filters):
-    with space() as opened:
-        with opened.reading() as catalog:
-            plan = forgetting.plan(catalog, forgetting.Request(id, **filters))
-        forgetting.forget(opened, plan)
+    with Palace() as palace:
+        plan = palace.preview_forget(id, **filters)
+        palace.forget(plan)
     return plan
 
 

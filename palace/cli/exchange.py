@@ -9,17 +9,15 @@ from typing import Annotated, BinaryIO
 
 import typer
 
+from palace import resolving
 from palace.cli import reports
 from palace.cli import search as finding
 from palace.cli.output import DryRun, Json, say, warn
-from palace.cli.running import workspace
+from palace.cli.running import on_host
 from palace.core.errors import PalaceError, UsageError
 from palace.core.files import replacing
-from palace.core.paths import typed_path
+from palace.core.report import Report, Traffic
 from palace.core.text import counted
-from palace.ingest.report import Report
-from palace.search.filters import Filters
-from palace.workspace.runs import recorded
 
 
 def export(
@@ -33,10 +31,9 @@ def export(
     until: finding.Until = None,
 ) -> None:
     """Write the palace, or part of it, as JSON Lines."""
-    from palace.exchange import archive
-
-    with workspace() as space, _destination(output, space.home) as out:
-        count = archive.export(space, Filters(wing, room, project, agent, kind, since, until), out)
+    filters = resolving.filters(wing=wing, room=room, project=project, agent=agent, kind=kind, since=since, until=until)
+    with on_host() as host, _destination(output, host.home) as out:
+        count = host.export(filters, out)
     warn(f"Exported {counted(count, 'source')}.")
 
 
@@ -49,17 +46,14 @@ def import_(
     as_json: Json = False,
 ) -> None:
     """Merge an export, or move in from MemPalace."""
-    from palace.exchange.archive import import_lines
-    from palace.exchange.mempalace import import_mempalace
-
-    with _reporting() as report, workspace() as space:
+    with _reporting() as report, on_host(dry_run=dry_run) as host:
         if mempalace:
-            warn(f"Read {import_mempalace(space, path, report, dry_run=dry_run)}.")
+            warn(f"Read {host.import_mempalace(path, report)}.")
         elif path is None:
             raise UsageError("Name the export to import, or give --mempalace.")
         else:
             with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as file:
-                import_lines(space, file, str(path), report, dry_run=dry_run)
+                host.import_lines(file, str(path), report)
     reports.finish(report, as_json=as_json, dry_run=dry_run)
 
 
@@ -68,14 +62,9 @@ def sync(
     as_json: Json = False,
 ) -> None:
     """Keep machines in step through a folder that they share. It holds readable text."""
-    from palace.exchange import sync as syncing
-
-    traffic = syncing.Traffic()
-    with _reporting() as report, workspace() as space, recorded(space.home, "sync") as failures:
-        if not (folder or space.config.syncing.dir):
-            raise UsageError("Name the shared folder, or set `sync:` in the config.")
-        traffic = syncing.sync(space, folder or typed_path(space.config.syncing.dir), report)
-        failures += report.failures
+    traffic = Traffic()
+    with _reporting() as report, on_host() as host:
+        traffic = host.sync(folder, report)
     if traffic.waiting:
         warn(f"{counted(traffic.waiting, 'file')} had not wholly arrived, and will be read next time.")
     if not as_json:

@@ -17,7 +17,7 @@ from pathlib import Path
 from palace.core.errors import PalaceError
 from palace.core.files import locked
 from palace.core.paths import palace_home
-from palace.workspace.runs import record_run, recorded
+from palace.workspace.runs import record_run
 
 STDIN_WAIT = 0.2
 SETTLE = 1.0  # an agent may call its hook just before it writes the turn's last message
@@ -83,11 +83,9 @@ def work() -> None:
             mining.enter_context(locked(home / "runs/hook-mining.lock"))
         time.sleep(SETTLE)
 
-        from palace.maintenance.update import catch_up
-        from palace.workspace.workspace import Workspace
+        from palace.service.host import Host
 
-        with recorded(home, "hook") as failures:
-            failures += catch_up(Workspace(home, warn=lambda _: None)).failures
+        Host(home, warn=lambda _: None).catch_up("hook")
 
 
 @contextmanager

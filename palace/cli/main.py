@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from palace.cli import exchange, memory, schedule, setup
+from palace.cli import exchange, memory, schedule, setup, usage
 from palace.cli import maintenance as keeping
 from palace.cli import search as finding
 from palace.cli.output import say
@@ -32,7 +32,17 @@ def palace(
 
 
 COMMANDS: list[Callable[..., None]] = [
-    *(finding.search, finding.show, finding.sessions, finding.resume, memory.note, memory.wake_up),
+    *(
+        finding.search,
+        finding.show,
+        finding.sessions,
+        finding.resume,
+        memory.note,
+        memory.notes,
+        memory.wake_up,
+        memory.recap,
+        usage.usage,
+    ),
     *(keeping.update, keeping.mine, keeping.status, keeping.doctor, keeping.repair, keeping.forget),
     *(exchange.export, exchange.import_, exchange.sync, setup.setup, memory.mcp, setup.hook),
 ]

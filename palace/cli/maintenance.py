@@ -1,18 +1,22 @@
 """`palace mine`, `update`, `status`, `repair`, `doctor` and `forget`."""
 
+import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from palace.cli import reports
-from palace.cli.output import DryRun, Json, Yes, confirm, say, say_json, say_table
-from palace.cli.running import opened, workspace
-from palace.core import paths
+from palace.cli.output import DryRun, Json, Yes, confirm, progress_bar, say, say_json, say_table, warn
+from palace.cli.running import on_host, opened
+from palace.core import config, paths
 from palace.core.dates import local
 from palace.core.errors import UsageError
+from palace.core.results import Erasure
 from palace.core.text import counted, one_line
-from palace.maintenance import update as updating
+from palace.service import host as hosting
 
 _LISTED = 30
 
@@ -21,15 +25,15 @@ def mine(
     folder: Annotated[Path, typer.Argument(metavar="DIR")], dry_run: DryRun = False, as_json: Json = False
 ) -> None:
     """Run the miner alone, on a folder of staged files."""
-    with workspace() as space:
-        report = updating.run(space, "mine", updating.staged_folder(folder), dry_run=dry_run)
+    with on_host(dry_run=dry_run) as host:
+        report = host.mine_staged(folder)
     reports.finish(report, as_json=as_json, dry_run=dry_run)
 
 
 def update(dry_run: DryRun = False, as_json: Json = False) -> None:
     """Catch up on sessions and on every docs folder mined before, sync, and take a snapshot."""
-    with workspace() as space:
-        report = updating.update(space, dry_run=dry_run)
+    with on_host(dry_run=dry_run) as host:
+        report = host.update()
     reports.finish(report, as_json=as_json, dry_run=dry_run)
 
 
@@ -62,6 +66,8 @@ def status(as_json: Json = False) -> None:
         if index["state"] in ("missing", "damaged"):
             health = "so searches scan the catalog; `palace repair` rebuilds it"
         say(f"\nModel: {found['model']}")
+        if found["waiting"]:
+            say(f"Waiting: {counted(found['waiting'], 'drawer')}, found by keyword alone until a mine embeds them")
         say(f"Index: {index['state']}, {health}")
         say(f"Snapshots: {', '.join(map(local, found['snapshots'])) or 'none; `palace update` takes them'}")
     if found["last_run"]:
@@ -76,53 +82,54 @@ def repair(
     redact: Annotated[bool, typer.Option("--redact", help="Apply today's redaction rules to what is stored.")] = False,
 ) -> None:
     """Rebuild the vector index from the catalog, and restore a corrupt catalog from its snapshot."""
-    from palace.maintenance import repair as repairs
-
-    with workspace() as space:
-        if not space.home.exists():
-            say(f"There is no palace at {space.home} yet, so there is nothing to repair.")
+    with on_host() as host:
+        if not host.home.exists():
+            say(f"There is no palace at {host.home} yet, so there is nothing to repair.")
             return
-        found = repairs.restoration(space)
+        found = host.restoration()
     if found and not yes:
         confirm(f"The catalog is corrupt. Set it aside and restore the snapshot of {local(found.taken)}?")
-    lines = []
-    with workspace() as space:
+    lines: list[str] = []
+    with _said_afterwards(lines), on_host() as host:
         if found:
-            aside = repairs.restore(space, found)
+            aside = host.restore(found)
             lines.append(
                 f"Restored the snapshot of {local(found.taken)}. What was filed between then and now may be missing: "
                 "`palace update` brings back what your agents, docs and sync folder still have."
             )
         try:
             if redact:
-                lines.append(f"Redacted {counted(repairs.redact_again(space), 'source')}.")
-                if space.config.syncing.dir:
+                lines.append(f"Redacted {counted(host.redact_again(), 'source')}.")
+                if host.config.syncing.dir:
                     lines.append("Run `palace sync`, and then `palace repair --redact` on each other machine.")
             if reembed:
-                lines.append(f"Embedded {counted(repairs.reembed(space), 'text')} with {space.config.model}.")
-            lines.append(
-                f"Rebuilt the index with {counted(repairs.rebuild(space), 'vector')}, and checked it with queries."
-            )
+                lines.append(f"Embedded {counted(host.reembed(), 'text')} with {host.config.model}.")
+            lines.append(f"Rebuilt the index with {counted(host.rebuild(), 'vector')}, and checked it with queries.")
         finally:
-            space.progress("", 0, 0)
             if found and any(aside.glob("*")):
                 lines.append(f"The corrupt catalog is in {aside}.")
             elif found and not aside.exists():
                 lines.append("The corrupt catalog is erased, because it may have held forgotten text.")
-            for line in lines:
-                say(line)
+
+
+@contextmanager
+def _said_afterwards(lines: list[str]) -> Iterator[None]:
+    """Once the progress bar has gone, and also if a later step fails."""
+    try:
+        yield
+    finally:
+        for line in lines:
+            say(line)
 
 
 def doctor(as_json: Json = False) -> None:
     """Check everything and change nothing. The exit status is 1 if there is a problem."""
-    from palace.maintenance.doctor import examine
-
-    findings = examine(paths.palace_home())
+    findings = hosting.doctor()
     healthy = all(finding.status != "problem" for finding in findings)
     if as_json:
         say_json({"ok": healthy, "findings": findings})
     else:
-        say_table([(f.status, f.check, f.message + f" Fix: {f.fix}" * bool(f.fix)) for f in findings])
+        say_table([(f.status, f.check, f"{f.message} Fix: {f.fix}" if f.fix else f.message) for f in findings])
     raise typer.Exit(0 if healthy else 1)
 
 
@@ -138,38 +145,41 @@ def forget(
     dry_run: DryRun = False,
 ) -> None:
     """Erase text from every file that palace keeps, and keep later mines from bringing it back."""
-    from palace.maintenance import forget as forgetting
+    from palace.api import Palace
 
-    request = forgetting.Request(id, wing, project, before)
     if undo and dry_run:
         raise UsageError("--undo has no dry run: it erases nothing and files nothing. Leave out --dry-run.")
     if undo:
-        with workspace() as space:
-            forgetting.undo(space, request)
+        with Palace(warn=warn) as palace:
+            palace.unforget(id, wing=wing, project=project, before=before)
         say("The block is lifted. `palace update` files whatever your agents and docs still have.")
         return
-    with workspace() as space, space.reading() as catalog:
-        plan = forgetting.plan(catalog, request)
-    if not plan.marks:
+    with Palace(warn=warn, untouched=dry_run) as palace:
+        erasure = palace.preview_forget(id, wing=wing, project=project, before=before)
+    if not erasure.marks:
         say("Nothing matches, so there is nothing to forget.")
         return
-    for row in plan.whole[:_LISTED]:
-        say(f"[GONE] {row.kind} {row.id}  {row.name if row.kind == 'doc' else one_line(row.title, 80)}")
-    for row, part in list(plan.in_part.items())[:_LISTED]:
-        say(
-            f"[CHANGED] {row.kind} {row.id}  {one_line(row.title, 80)}, which loses:\n    "
-            + part.replace("\n", "\n    ")
-        )
-    amounts = [counted(len(plan.whole), "source")] if plan.whole else []
-    if plan.in_part:
-        amounts.append(f"part of {counted(len(plan.in_part), 'source')}")
+    amount = _say_losses(erasure)
     if dry_run:
-        say(f"A real run would forget {' and '.join(amounts)}.")
+        say(f"A real run would forget {amount}.")
         return
     if not yes:
-        confirm(f"Forget {' and '.join(amounts)}? Older snapshots and set-aside catalogs go too.")
-    with workspace() as space:
-        forgetting.forget(space, plan)
-    say(f"Forgot {' and '.join(amounts)}. Your agents' own stores and your docs are untouched.")
-    if space.config.syncing.dir:
+        confirm(f"Forget {amount}? Older snapshots and set-aside catalogs go too.")
+    with progress_bar() as progress, Palace(warn=warn, progress=progress) as palace:
+        palace.forget(erasure)
+    say(f"Forgot {amount}. Your agents' own stores and your docs are untouched.")
+    if config.load(paths.config_file(), config.Config).syncing.dir:
         say("Run `palace sync` here and on each other machine, to take it out of the sync folder.")
+
+
+def _say_losses(erasure: Erasure) -> str:
+    """Returns how much it is, in words."""
+    for loss in erasure.whole[:_LISTED]:
+        say(f"[GONE] {loss.kind} {loss.id}  {loss.source if loss.kind == 'doc' else one_line(loss.title, 80)}")
+    for loss in erasure.in_part[:_LISTED]:
+        say(f"[CHANGED] {loss.kind} {loss.id}  {one_line(loss.title, 80)}, which loses:")
+        say(textwrap.indent(loss.part, "    "))
+    amounts = [counted(len(erasure.whole), "source")] if erasure.whole else []
+    if erasure.in_part:
+        amounts.append(f"part of {counted(len(erasure.in_part), 'source')}")
+    return " and ".join(amounts)

@@ -1,6 +1,7 @@
-"""`palace note`, `diary`, `fact` and `wake-up`."""
+"""`palace note`, `notes`, `diary`, `fact`, `wake-up` and `recap`."""
 
 import re
+import shutil
 import sys
 from typing import Annotated
 
@@ -10,8 +11,10 @@ from palace.cli import search as finding
 from palace.cli.output import Json, say_result
 from palace.cli.running import FREE_TEXT, new_app, opened
 from palace.core import limits
+from palace.core.dates import local
 from palace.core.errors import UsageError
 from palace.render import wording
+from palace.render.recap import recap_text
 
 diary = new_app("An agent's own account of its sessions.")
 fact = new_app("Facts that hold from one day until another.")
@@ -38,7 +41,23 @@ def note(
     """Keep a note, word for word."""
     with opened() as (palace, _):
         kept = palace.note(_text(text), wing=wing, room=room, project=project, pin=pin, replaces=replaces)
-    say_result(kept, as_json, f"Kept {'pinned ' * kept.pinned}note {kept.id} in {kept.wing}/{kept.room}.")
+    say_result(kept, as_json, f"Kept {'pinned note' if kept.pinned else 'note'} {kept.id} in {kept.wing}/{kept.room}.")
+
+
+def notes(
+    wing: finding.Wing = None,
+    room: finding.Room = None,
+    project: finding.Project = None,
+    since: finding.Since = None,
+    until: finding.Until = None,
+    limit: finding.Limit = 20,
+    as_json: Json = False,
+) -> None:
+    """List notes, newest first."""
+    with opened() as (palace, here):
+        found = palace.notes(wing=wing, room=room, project=project, since=since, until=until, limit=limit)
+    text = "\n\n".join(wording.written(note, here) for note in found)
+    say_result({"notes": found}, as_json, text or 'No notes. Keep one with: palace note "We chose X because Y"')
 
 
 @diary.command("write", context_settings=FREE_TEXT)
@@ -104,11 +123,12 @@ def fact_end(
     predicate: Annotated[str | None, typer.Argument()] = None,
     object: Annotated[str | None, typer.Argument()] = None,
     on: Annotated[str | None, typer.Option(metavar="DATE", help="The day it ended. Default: today.")] = None,
+    project: Annotated[str | None, typer.Option(metavar="P", help="Only this project's fact.")] = None,
     as_json: Json = False,
 ) -> None:
     """End a fact. It stays in the history."""
     with opened() as (palace, _):
-        ended = palace.end_fact(subject, predicate, object, on=on)
+        ended = palace.end_fact(subject, predicate, object, on=on, project=project)
     say_result({"facts": ended}, as_json, "\n".join(map(wording.fact, ended)))
 
 
@@ -132,10 +152,28 @@ def wake_up(
     budget: Annotated[int, typer.Option(metavar="TOKENS", help="About this long at most.")] = 800,
     as_json: Json = False,
 ) -> None:
-    """Say where a project stands: pinned notes, facts, diary, decisions and recent sessions."""
+    """Say where a project stands: pinned notes, facts, diary, and how the last sessions ended."""
     with opened() as (palace, _):
         found = palace.wake_up(project, budget=budget)
     say_result(found, as_json, found.text)
+
+
+def recap(
+    since: Annotated[str | None, typer.Option(metavar="DATE", help="From then. Default: yesterday.")] = None,
+    until: finding.Until = None,
+    project: finding.Project = None,
+    agent: finding.Agent = None,
+    limit: finding.Limit = 100,
+    as_json: Json = False,
+) -> None:
+    """Say what was done, by project: what each session was asked, how it ended and the files that it changed."""
+    with opened() as (palace, here):
+        found = palace.recap(since=since, until=until, project=project, agent=agent, limit=limit)
+        latest = [] if found else palace.sessions(limit=1)
+    nothing = "No session said anything in that time."
+    if latest:
+        nothing += f" For the latest, run: palace recap --since {local(latest[0].time)[:10]}"
+    say_result({"sessions": found}, as_json, recap_text(found, here, shutil.get_terminal_size().columns) or nothing)
 
 
 def mcp() -> None:

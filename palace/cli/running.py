@@ -1,4 +1,4 @@
-"""What every command shares: --palace, the workspace, signals, and errors as sentences with their exit codes."""
+"""What every command shares: --palace, the palace, signals, and errors as sentences with their exit codes."""
 
 import atexit
 import gc
@@ -15,7 +15,7 @@ import typer
 from palace.cli.output import progress_bar, warn
 from palace.core.errors import PalaceError, UsageError
 from palace.core.paths import typed_path
-from palace.workspace.workspace import Workspace
+from palace.service.host import Host
 
 if TYPE_CHECKING:
     from palace.api import Palace
@@ -34,9 +34,9 @@ def new_app(about: str | None = None) -> typer.Typer:
 
 
 @contextmanager
-def workspace() -> Iterator[Workspace]:
-    with progress_bar() as progress, closing(Workspace(None, warn, progress)) as space:
-        yield space
+def on_host(*, dry_run: bool = False) -> Iterator[Host]:
+    with progress_bar() as progress, closing(Host(None, warn, progress, dry_run=dry_run)) as host:
+        yield host
 
 
 @contextmanager
@@ -52,6 +52,9 @@ def run(app: typer.Typer) -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and the model needs the cores
     gc.set_threshold(20_000)  # a tenth of a short command would go on collecting what imports make
     atexit.register(gc.freeze)
+    # A stream that the caller closed is None.
+    sys.stdin = sys.stdin or Path(os.devnull).open()  # noqa: SIM115
+    sys.stdout, sys.stderr = (stream or Path(os.devnull).open("w") for stream in (sys.stdout, sys.stderr))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
+from palace import resolving
 from palace.cli.output import BOLD, DIM, MATCH, Json, say, say_json, say_result, say_styled, say_table, warn
-from palace.cli.running import opened, workspace
+from palace.cli.running import on_host, opened
 from palace.core.dates import local
 from palace.core.errors import UsageError
 from palace.core.text import one_line
@@ -23,6 +24,7 @@ Since = Annotated[str | None, typer.Option(metavar="DATE", help="From 2026-04-20
 Until = Annotated[str | None, typer.Option(metavar="DATE", help="Up to and including then.")]
 File = Annotated[str | None, typer.Option(metavar="PATH", help="Only where this file was read or edited.")]
 Limit = Annotated[int, typer.Option(metavar="N", help="At most this many.")]
+Undone = Annotated[bool, typer.Option("--undone", help="Also turns that were undone or left behind.")]
 
 EXCERPT_CHARS = 380
 
@@ -40,6 +42,7 @@ def search(
     until: Until = None,
     file: File = None,
     limit: Limit = 5,
+    undone: Undone = False,
     as_json: Json = False,
 ) -> None:
     """Find passages by meaning and by keyword. Put "quotes" around a phrase to rank its exact words first."""
@@ -60,6 +63,7 @@ def search(
             since=since,
             until=until,
             file=file,
+            undone=undone,
         )
         if not hits and not palace.status()["sources"]:
             warn("The palace is empty. Fill it with `palace-session` and `palace-docs DIR`.")
@@ -88,6 +92,7 @@ def show(
         str | None, typer.Option(metavar="A:B", help="These turns of a session, or lines of a doc.")
     ] = None,
     markdown: Annotated[bool, typer.Option("--markdown", help="The whole transcript, to paste into an agent.")] = False,
+    undone: Undone = False,
     as_json: Json = False,
 ) -> None:
     """Open a hit with its neighbours, a range of turns, or a whole source."""
@@ -95,7 +100,7 @@ def show(
         raise UsageError("Give --context or --turns, not both.")
     span = wording.parse_range(turns) if turns else None
     with opened() as (palace, here):
-        shown = palace.show(id, context=1 if context is None and not markdown else context, turns=span)
+        shown = palace.show(id, context=1 if context is None and not markdown else context, turns=span, undone=undone)
     say_result(shown, as_json, wording.shown(shown, here, markdown=markdown))
 
 
@@ -148,8 +153,8 @@ def resume(
     """Print the command that reopens a session in its own agent and folder."""
     from palace.handoff import resume as resuming
 
-    with workspace() as space, space.reading() as catalog:
-        found = resuming.resumption(catalog, id)
+    with on_host() as host:
+        found = host.resumption(resolving.ref(id))
     if run:
         resuming.run(found)
     else:

@@ -1,6 +1,5 @@
 """`palace-session` and `palace-docs`."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -8,11 +7,13 @@ import typer
 
 from palace.cli import reports
 from palace.cli.output import DryRun, Json, warn
-from palace.cli.running import PalaceFolder, new_app, run, workspace
+from palace.cli.running import PalaceFolder, new_app, on_host, run
 from palace.core import config, dates
 from palace.core.errors import UsageError
 from palace.core.paths import typed_path
-from palace.maintenance import update
+from palace.core.report import Report
+from palace.service.host import Host
+from palace_wrappers.agents import TRACES
 
 session_app, docs_app = new_app(), new_app()
 
@@ -24,9 +25,7 @@ Repair = Annotated[bool, typer.Option("--repair", help="Rebuild the vector index
 def session(
     agent: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="NAME", help="opencode, claude-code, codex, pi, gemini, claude-ai or chatgpt. Repeatable."
-        ),
+        typer.Option(metavar="NAME", help=f"Repeatable. One of {', '.join(TRACES)}."),
     ] = None,
     db: Annotated[Path | None, typer.Option(metavar="FILE", help="Read this opencode database.")] = None,
     path: Annotated[
@@ -45,7 +44,7 @@ def session(
     palace: PalaceFolder = None,
 ) -> None:
     """File the sessions of every coding agent on this machine."""
-    from palace_wrappers.session import Options, stage_sessions
+    from palace_wrappers.session import Options
 
     agents = list(dict.fromkeys(name.lower() for name in agent or ()))
     if db and (path or agents not in ([], ["opencode"])):
@@ -53,13 +52,12 @@ def session(
     place = db or path
     start = dates.period(since)[0].timestamp() if since else None
     options = Options(config.wing_name(wing) if wing else "", start, min_messages, session.strip())
-    wrapper = partial(
-        stage_sessions,
-        agents=["opencode"] if db else agents,
-        path=place and typed_path(place).resolve(),
-        options=options,
-    )
-    _feed("palace-session", wrapper, dry_run, repair, as_json)
+    agents, place = ["opencode"] if db else agents, place and typed_path(place).resolve()
+    with on_host(dry_run=dry_run) as host:
+        report = host.mine_sessions(agents, place, options)
+        if repair and not dry_run:
+            _rebuild(host, report)
+    reports.finish(report, as_json=as_json, dry_run=dry_run)
 
 
 @docs_app.command("palace-docs")
@@ -76,20 +74,19 @@ def docs(
     palace: PalaceFolder = None,
 ) -> None:
     """File a project's docs, and keep its wing a mirror of them."""
-    from palace_wrappers.docs.scan import Options, stage_docs
+    from palace_wrappers.docs.scan import Options
 
     options = Options(config.wing_name(wing) if wing else "", tuple(include or ()), tuple(exclude or ()))
-    _feed("palace-docs", partial(stage_docs, folders=folders, options=options), dry_run, repair, as_json)
-
-
-def _feed(command: str, wrapper: update.Wrapper, dry_run: bool, repair: bool, as_json: bool) -> None:
-    with workspace() as space:
-        report = update.run(space, command, wrapper, dry_run=dry_run)
-        if repair and not dry_run and not report.interrupted:
-            from palace.maintenance.repair import rebuild
-
-            warn(f"Rebuilt the index with {rebuild(space):,} vectors.")
+    with on_host(dry_run=dry_run) as host:
+        report = host.mine_docs(folders, options)
+        if repair and not dry_run:
+            _rebuild(host, report)
     reports.finish(report, as_json=as_json, dry_run=dry_run)
+
+
+def _rebuild(host: Host, report: Report) -> None:
+    if not report.interrupted:
+        warn(f"Rebuilt the index with {host.rebuild():,} vectors.")
 
 
 def session_main() -> None:

@@ -47,6 +47,18 @@ class Sync(Section, frozen=True):
     keep_projects: tuple[str, ...] = ()
 
 
+Dollars = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
+
+
+class Price(Section, frozen=True):
+    """US dollars for a million tokens."""
+
+    input: Dollars
+    output: Dollars
+    cache_read: Dollars | None = None
+    cache_write: Dollars | None = None
+
+
 class Config(Section, frozen=True):
     model: str = DEFAULT_MODEL
     vectors: Literal["auto", "hnsw", "exact"] = "auto"
@@ -57,6 +69,7 @@ class Config(Section, frozen=True):
     machine: Name | None = None
     chroma: ChromaServer | None = None
     sync: str | Sync = Sync()
+    prices: dict[str, Price] = {}  # by model
 
     def __post_init__(self) -> None:
         for pattern in self.redact_patterns:

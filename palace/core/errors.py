@@ -13,6 +13,10 @@ class UsageError(PalaceError):
     """An argument that cannot be right."""
 
 
+class UnknownName(UsageError):
+    """A filter names a wing, room, project or agent that the reader has none of."""
+
+
 class SourceError(PalaceError):
     """One store, session or file cannot be read. The others go on."""
 

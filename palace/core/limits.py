@@ -17,3 +17,7 @@ SOURCE_BYTES = 256 * MB  # a staged file, or a line of a palace export
 JSON_DEPTH = 200
 EXPANDED_BYTES = 16 * 2**30  # what a ZIP or zstd file may unpack to
 EXPANSION_RATIO = 500  # the same, as a multiple of its packed size, once past 64 MB
+PATH_CHARS = 4_096  # and any other name in a source
+YEARS = range(1901, 9000)
+CALL_DOLLARS = 1e6  # a client's figure for one call to a model
+SHORTEST_ID = 4  # what an id can be cut down to

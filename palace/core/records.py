@@ -2,12 +2,15 @@
 
 import hashlib
 import textwrap
+from collections.abc import Iterable
 from datetime import date, datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 
 ID_LENGTH = 12
+PART_TURNS = 32  # a long session is stored, staged and sent in parts of this many turns
+BRANCH = "~"  # in the name of a session's other ending, from another machine
 
 Time = Annotated[datetime, msgspec.Meta(tz=True)]
 Kind = Literal["session", "doc", "note", "diary", "fact"]
@@ -34,7 +37,8 @@ class Tool(Record, frozen=True):
         if not (self.command.strip() or self.paths or self.output.strip()):
             return ""
         paths = (path for path in self.paths if path not in self.command)
-        call = " ".join(filter(None, [f"[{self.name}{' failed' * self.failed}]", self.command, *paths]))
+        label = f"[{self.name} failed]" if self.failed else f"[{self.name}]"
+        call = " ".join(filter(None, [label, self.command, *paths]))
         return f"{call}\n{self.output}".strip()
 
 
@@ -96,11 +100,14 @@ class Source(Record, frozen=True):
     agent: str = ""
     project: str = ""
     root: str = ""  # the project's main folder
+    repository: str = ""  # the project's remote, which is the same in every clone
     cwd: str = ""
     parent: str = ""  # the session that started this sub-agent
+    forked_from: str = ""  # the id of the source that this fork or handoff left
+    reader: int = 0  # the version of the reader that gave its turns
     machine: str = ""  # set on docs, since one path on two machines is two files
     turns: tuple[Turn, ...] = ()
-    undone: bool = False  # the user took turns back, so having fewer than before is no loss
+    undone: bool = False  # only in format 1, which left out the turns that were taken back
     text: str = ""
     pinned: bool = False
     replaced_by: str = ""
@@ -112,6 +119,12 @@ class Source(Record, frozen=True):
         return source_key(self.kind, self.name, self.agent, self.machine)
 
     @property
+    def names(self) -> dict[str, str]:
+        """The fields that name or place it, as against those that say something."""
+        texts = ((field, getattr(self, field)) for field in self.__struct_fields__ if field not in ("title", "text"))
+        return {field: value for field, value in texts if isinstance(value, str)}
+
+    @property
     def places(self) -> tuple[str, ...]:
         """The paths that `exclude_folders` applies to. Notes, diary entries and facts have none."""
         if self.kind == "session":
@@ -121,18 +134,51 @@ class Source(Record, frozen=True):
     @property
     def id(self) -> str:
         """The short id that people see. It is the same on every machine."""
-        return digest(self.kind, self.agent, self.name)[:ID_LENGTH]
+        return source_id(self.kind, self.name, self.agent)
 
     @property
     def messages(self) -> int:
-        """Real prompts and replies."""
-        return sum(bool(turn.text) and turn.role != "summary" for turn in self.turns)
+        return count_messages(self.turns)
+
+    @property
+    def started(self) -> datetime:
+        return min((turn.time for turn in self.turns), default=self.time)
 
     @property
     def heading(self) -> str:
         """The title, or how it begins."""
-        opening = next((turn.text for turn in self.turns if turn.text), self.text)
+        opening = next((turn.text for turn in self.turns if turn.text and not turn.undone), self.text)
         return self.title or textwrap.shorten(opening[:400], 60, placeholder="…")
+
+
+class Tail(NamedTuple):
+    """Where the end of a long session begins, when a `Source` holds no more of it. The default is all of it."""
+
+    skipped: int = 0  # the turns before the source's own; they fill whole parts
+    prompt: int = 1  # the first turn that may have changed
+
+
+class Usage(Record, frozen=True):
+    """A session's calls to models. They are kept apart from its text, since a short session is not filed."""
+
+    agent: str
+    name: str
+    wing: str
+    room: str
+    calls: tuple[Call, ...]
+    project: str = ""
+    root: str = ""
+    repository: str = ""
+    cwd: str = ""
+    parent: str = ""
+
+    @property
+    def key(self) -> str:
+        return source_key("session", self.name, self.agent)
+
+    @property
+    def id(self) -> str:
+        return source_id("session", self.name, self.agent)
 
 
 class Version(msgspec.Struct, frozen=True, order=True):
@@ -143,6 +189,15 @@ class Version(msgspec.Struct, frozen=True, order=True):
     revision: Count
     author: str  # the id of the machine that filed it
     machine: str  # that machine's name
+
+
+def count_messages(turns: Iterable[Turn]) -> int:
+    """Real prompts and replies, on the live branch."""
+    return sum(1 for turn in turns if turn.text and turn.role != "summary" and not turn.undone)
+
+
+def source_id(kind: str, name: str, agent: str = "") -> str:
+    return digest(kind, agent, name)[:ID_LENGTH]
 
 
 def source_key(kind: str, name: str, agent: str = "", machine: str = "") -> str:

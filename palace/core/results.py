@@ -1,5 +1,7 @@
 """What the API returns. `--json` prints the same fields. Times are ISO 8601, in UTC."""
 
+from typing import Literal
+
 import msgspec
 
 from palace.core.records import Tool
@@ -19,6 +21,7 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     time: str
     machine: str
     parent: str
+    member: str = ""  # whose it is, in a team; empty for one's own
 
 
 class Hit(Result, frozen=True):
@@ -29,6 +32,7 @@ class Hit(Result, frozen=True):
     context: str  # the heading above the text, or what was said before it
     tool: bool  # tool work, which is found by keyword alone
     weak: bool  # it is among the closest, but probably not about what was asked
+    undone: bool = False
 
 
 class SessionInfo(Result, frozen=True):
@@ -42,6 +46,7 @@ class Said(msgspec.Struct, frozen=True):
     text: str
     tools: tuple[Tool, ...]
     copied: bool
+    undone: bool = False
 
 
 class Shown(Result, frozen=True):
@@ -52,6 +57,19 @@ class Shown(Result, frozen=True):
     text: str  # of anything but a session
     children: list[str]  # its sub-agents' sessions
     replaced_by: str
+    forked_from: str = ""  # a source's id
+    forks: list[str] = []  # likewise
+    cwd: str = ""
+
+
+class SessionRecap(Result, frozen=True):
+    """What one session did in a period."""
+
+    asked: str
+    ending: str  # its last reply
+    left_open: str  # a prompt that got no reply, or the question that the last reply ends on
+    files: list[str]  # that it changed, from the project's root where they lie in it
+    span: tuple[int, int]
 
 
 class Written(Result, frozen=True):
@@ -79,3 +97,86 @@ class WakeUp(msgspec.Struct, frozen=True):
     project: str
     text: str
     empty: bool
+
+
+class RoomInfo(msgspec.Struct, frozen=True):
+    name: str
+    sources: int
+    drawers: int
+
+
+class WingInfo(RoomInfo, frozen=True):
+    rooms: list[RoomInfo]
+
+
+class IndexInfo(msgspec.Struct, frozen=True):
+    state: str
+    vectors: int
+    pending: int
+
+
+class RunInfo(msgspec.Struct, frozen=True):
+    command: str
+    time: str
+    error: str
+
+
+class Status(msgspec.Struct, frozen=True, kw_only=True):
+    """The fields with defaults describe the host, and only its owner on that machine is given them."""
+
+    path: str = ""
+    sources: int
+    drawers: int
+    waiting: int  # drawers that are found by keyword alone until they are embedded
+    wings: list[WingInfo]
+    kinds: dict[str, int]
+    agents: dict[str, int]
+    machines: dict[str, int]
+    projects: dict[str, int]
+    bytes: int = 0
+    format: int
+    model: str | None
+    index: IndexInfo | None = None
+    snapshots: list[str] = []
+    last_run: RunInfo | None = None
+    failures: list[RunInfo] = []
+
+
+class Finding(msgspec.Struct, frozen=True):
+    check: str
+    status: Literal["ok", "advice", "problem"]  # only a problem changes the exit status
+    message: str
+    fix: str = ""
+
+
+class Loss(Result, frozen=True):
+    """A source that forgetting takes, whole or in part."""
+
+    part: str = ""  # what goes, unless all of it does
+
+
+class Erasure(msgspec.Struct, frozen=True):
+    """What a request to forget covers. Handing it back to the service carries it out."""
+
+    label: str
+    marks: list[str]
+    whole: list[Loss]
+    in_part: list[Loss]
+
+
+class UsageRow(msgspec.Struct, kw_only=True):
+    key: str
+    title: str = ""  # of a session
+    calls: int = 0
+    input: int = 0  # not from the cache
+    output: int = 0  # with reasoning
+    cache_read: int = 0
+    cache_write: int = 0
+    cost: float = 0  # in US dollars, of the calls that have a price
+    unpriced_calls: int = 0
+    partial: bool = False  # some store keeps less than the model sent
+
+
+class UsageTable(msgspec.Struct, frozen=True):
+    rows: list[UsageRow]
+    total: UsageRow

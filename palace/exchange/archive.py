@@ -9,11 +9,11 @@ import msgspec
 from palace.core import limits
 from palace.core.errors import SourceError
 from palace.core.records import Count, Source, Version
+from palace.core.report import Report
+from palace.core.requests import Filters
 from palace.exchange.decoding import FORMAT, decode
 from palace.exchange.merge import merging
-from palace.ingest.report import Report
-from palace.search.filters import Filters
-from palace.store import blocks, sources
+from palace.store import blocks, filing, sources
 from palace.store.blocks import Block
 from palace.store.catalog import Catalog
 from palace.workspace.workspace import Workspace
@@ -44,26 +44,21 @@ AnyLine = SourceLine | ForgottenLine | RemovedLine
 
 def tombstones(catalog: Catalog) -> list[ForgottenLine | RemovedLine]:
     forgotten: list[ForgottenLine | RemovedLine] = [ForgottenLine(FORMAT, block) for block in blocks.listed(catalog)]
-    return forgotten + [RemovedLine(FORMAT, *row) for row in catalog.rows("SELECT * FROM removed")]
+    return forgotten + [RemovedLine(FORMAT, *row) for row in filing.removals(catalog)]
 
 
 def export(space: Workspace, filters: Filters, out: BinaryIO) -> int:
     """One moment of the palace. Returns the number of sources."""
     with space.reading() as catalog:
-        condition, arguments = filters.on_sources(catalog, replaced=True)
-        period, times = filters.on_period()
-        keys = catalog.column(
-            f"SELECT key FROM sources WHERE {condition} AND {period} ORDER BY time, key", *arguments, *times
-        )
+        rows = sources.matching(catalog, filters)
         for line in tombstones(catalog):  # first, so that an import never files what it is about to forget
             out.write(msgspec.json.encode(line) + b"\n")
         blocklist = blocks.Blocklist(catalog)  # a forget may be under way
-        for key in keys:
-            [row] = sources.select(catalog, "key = ?", key)
+        for row in rows:
             if source := blocklist.apply(sources.record(catalog, row)):
                 out.write(msgspec.json.encode(SourceLine(FORMAT, row.version, source)) + b"\n")
         out.flush()
-        return len(keys)
+        return len(rows)
 
 
 def import_lines(space: Workspace, file: BinaryIO, name: str, report: Report, *, dry_run: bool) -> None:

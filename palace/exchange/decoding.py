@@ -7,7 +7,7 @@ import msgspec
 
 from palace.core.errors import SourceError
 
-FORMAT = 1
+FORMAT = 2
 
 _MOST_STRINGS = 2_000_000  # a tiny turn or tool call takes far more memory than it has bytes
 _LONE_SURROGATE = re.compile(rb"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
@@ -22,8 +22,8 @@ def decode(data: bytes, shape: Any) -> Any:
         raise SourceError(f"it has over {_MOST_STRINGS:,} values")
     data = _LONE_SURROGATE.sub(lambda match: match[1] or rb"\ufffd", data)
     try:
-        if (found := msgspec.json.decode(data, type=Versioned).format) != FORMAT:
-            raise SourceError(f"it has format {found}, and this palace reads {FORMAT}. Upgrade palace")
+        if not 1 <= (found := msgspec.json.decode(data, type=Versioned).format) <= FORMAT:
+            raise SourceError(f"it has format {found}, and this palace reads up to {FORMAT}. Upgrade palace")
         return msgspec.json.decode(data, type=shape)
     except RecursionError:
         raise SourceError("it is nested too deeply") from None

@@ -22,7 +22,6 @@ from palace.exchange.archive import ForgottenLine, RemovedLine
 from palace.exchange.decoding import Versioned, decode
 from palace.store.sources import Row
 
-PART_TURNS = 32
 TOMBSTONES = "0" * 32
 
 _NAME = re.compile(r"([0-9a-f]{32})\.([sptk][0-9a-f]{16})\.([0-9a-f]{8})\.(\d+)-([0-9a-f]{16})\.json")

@@ -1,46 +1,51 @@
 """Take in what another palace has. It is untrusted, and any order of arrival ends in the same content."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from functools import partial
+from contextlib import contextmanager
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from palace.core import config, limits
-from palace.core.errors import SourceError, UsageError
 from palace.core.records import WRITTEN, Source, Version
-from palace.core.text import one_line, storable
-from palace.ingest.report import Outcome, Report, Status
-from palace.ingest.scrub import scrub
-from palace.store import blocks, sources
+from palace.core.report import Outcome, Report, Status
+from palace.core.text import storable
+from palace.ingest import history
+from palace.ingest.admit import Gate, KeptOut, admit_version
+from palace.ingest.batch import Batch
+from palace.store import blocks, filing, parts, sources
 from palace.store.blocks import Block, Blocklist
 from palace.store.catalog import Catalog
+from palace.store.vectors import Packed
 from palace.workspace import purge
+from palace.workspace.mining import mining
 from palace.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from palace.ingest.miner import Miner, Packed
+    from palace.ingest.miner import Chunked
 
 
 @contextmanager
 def merging(space: Workspace, report: Report, *, dry_run: bool = False) -> Iterator["Merger"]:
-    with space.reading() if dry_run else space.mining() as catalog, ExitStack() as stack:
-        merger = Merger(space, catalog, report, stack)
-        yield merger
+    with space.reading() if dry_run else mining(space) as catalog:
+        merger = Merger(space, catalog, report)
+        try:
+            yield merger
+        except KeyboardInterrupt:
+            merger.flush()
+            raise
         merger.settle()
 
 
 class Merger:
     """With a catalog that is not writable, it only reports."""
 
-    def __init__(self, space: Workspace, catalog: Catalog, report: Report, stack: ExitStack) -> None:
+    def __init__(self, space: Workspace, catalog: Catalog, report: Report) -> None:
         self.catalog, self.report = catalog, report
-        self._space, self._stack = space, stack
+        self._space, self._batch = space, Batch(catalog)
         self._blocklist = Blocklist(catalog)
         self._foreseen: list[str] = []  # the marks that a dry run would have added
-        self._waiting: set[str] = set()
-        self._miner: Miner | None = None
+        self._miner = cache(lambda: space.miner(catalog))
 
     def blocks(self, incoming: Sequence[Block]) -> None:
         """Forgetting travels. The text goes when the merge is settled."""
@@ -54,72 +59,68 @@ class Merger:
                 if any(block.active for block in blocks.merge(self.catalog, cleaned)) and self._holds_blocked():
                     purge.demand(self.catalog)
         else:
-            later = "SELECT 1 FROM blocks WHERE mark = ? AND revision > ?"
-            self._foreseen += [
-                block.mark
-                for block in incoming
-                if block.active and not self.catalog.value(later, block.mark, block.revision)
-            ]
+            known = ((block, blocks.by_mark(self.catalog, block.mark)) for block in incoming if block.active)
+            self._foreseen += [block.mark for block, held in known if not held or held.revision <= block.revision]
         self._blocklist = Blocklist(self.catalog, self._foreseen)
 
     def removal(self, key: str, revision: int) -> None:
         """A doc was deleted on its machine."""
         stored = self._stored(key)
-        if revision <= (stored.revision if stored else sources.removed_at(self.catalog, key)):
+        if revision <= (stored.revision if stored else filing.removed_at(self.catalog, key)):
             return
         if stored and stored.kind != "doc":
             return
         if self.catalog.writable:
             with self.catalog.transaction():
-                sources.retire(self.catalog, key, revision)
+                filing.retire(self.catalog, key, revision)
         if stored:
             self.report.note(key, Outcome("removed", stored.name))
 
-    def source(self, given: Source, version: Version | None, vectors: Sequence["Packed"] = ()) -> None:
+    def source(self, given: Source, version: Version | None, vectors: Sequence[Packed] = ()) -> None:
         """Without a version it is filed as this machine's, unless it is here already."""
-        _validate(given, version)
-        if any(map(self._space.config.excludes, map(storable, given.places))):
-            self.report.note(given.key, Outcome("skipped", f"{given.kind} {given.id}", "in an excluded folder"))
-            return
-        source = self._blocklist.apply(scrub(given, self._space.config))
-        if source is None:
-            self.report.note(given.key, Outcome("skipped", f"{given.kind} {given.id}", "forgotten"))
+        version = version and admit_version(version)
+        try:
+            source = Gate(self._space.config, self._blocklist).admit(given)
+        except KeptOut as why:
+            self.report.note(given.key, Outcome("skipped", f"{given.kind} {given.id}", str(why)))
             return
         label = f"{source.kind} {source.id}  {source.heading}"
         stored = self._stored(source.key)
-        removed = source.kind == "doc" and sources.removed_at(self.catalog, source.key)
+        removed = source.kind == "doc" and filing.removed_at(self.catalog, source.key)
         if removed and (version is None or version.revision <= removed):
             self.report.note(source.key, Outcome("skipped", label, "deleted since"))
             return
-        version = version and replace(version, machine=one_line(storable(version.machine), limits.NAME_CHARS))
-        same = stored and stored.digest == sources.content_digest(source)
+        same = stored and stored.digest == parts.content_digest(source)
         status: Status = "unchanged" if same else "changed" if stored else "new"
         if stored and not self._supersedes(source, version, stored):
             self.report.note(source.key, Outcome("unchanged", label))
         elif not self.catalog.writable:
             self.report.note(source.key, Outcome(status, label))
         else:
-            self._miner = self._miner or self._stack.enter_context(self._space.miner(self.catalog))
-            if vectors:
-                self._miner.adopt(vectors)
-            self._waiting.add(source.key)
-            self._miner.add(source, version, then=partial(self.report.note, source.key, Outcome(status, label)))
+            chunked = self._miner().chunk(source)
+            land = partial(self._land, chunked, version, vectors, Outcome(status, label))
+            self._batch.add_source(land, source.key, chunked.characters)
+
+    def _land(self, chunked: "Chunked", version: Version | None, vectors: Sequence[Packed], outcome: Outcome) -> None:
+        if vectors:
+            self._miner().adopt(vectors)
+        self._miner().save(chunked, version)
+        self.report.note(chunked.source.key, outcome)
 
     def flush(self) -> None:
         """Commit every source given so far."""
-        if self._miner:
-            self._miner.commit()
-        self._waiting.clear()
+        self._batch.commit()
 
     def settle(self) -> None:
         """Finish what was begun, so that the catalog holds all that came and nothing forgotten."""
-        self._stack.close()
-        if self._miner:
-            self.report.embedded += self._miner.embedded
-            sources.drop_unused_vectors(self.catalog)
-            self._miner = None
-        purging = self.catalog.meta("purge")
-        for row in sources.select(self.catalog) if purging or self._foreseen else ():
+        self.flush()
+        if self.catalog.writable:
+            self._space.embed_waiting(self.catalog, self._miner)
+        if self._miner.cache_info().currsize:
+            self.report.embedded += self._miner().embedded
+            self._miner.cache_clear()
+        purging = purge.is_demanded(self.catalog)
+        for row in sources.every(self.catalog) if purging or self._foreseen else ():
             held = sources.record(self.catalog, row)
             if (left := self._blocklist.apply(held)) != held:
                 status: Status = "changed" if left else "removed"
@@ -132,23 +133,23 @@ class Merger:
 
     def _holds_blocked(self) -> bool:
         blocklist = Blocklist(self.catalog)
-        held = (sources.record(self.catalog, row) for row in sources.select(self.catalog))
+        held = (sources.record(self.catalog, row) for row in sources.every(self.catalog))
         return any(blocklist.apply(source) != source for source in held)
 
     def _stored(self, key: str) -> sources.Row | None:
-        if key in self._waiting:
+        if key in self._batch:
             self.flush()
         return sources.by_key(self.catalog, key)
 
     def _supersedes(self, source: Source, version: Version | None, stored: sources.Row) -> bool:
         """Of two copies of a session, what only the loser says is kept too."""
-        if stored.digest == sources.content_digest(source):
+        if stored.digest == parts.content_digest(source):
             return version is not None and version > stored.version
         held = self._blocklist.apply(sources.record(self.catalog, stored))
         if held is None:
             if self.catalog.writable:  # it is about to be purged, and until then would keep an older one out
                 with self.catalog.transaction():
-                    sources.delete(self.catalog, stored.key)
+                    filing.delete(self.catalog, stored.key)
             return True
         wins = _wins(source, version, held, stored.version)
         if version and wins:
@@ -159,7 +160,7 @@ class Merger:
 
     def _keep_branch(self, loser: Source, lost: Version, winner: Source, won: Version) -> None:
         taken_back = winner.undone and lost.latest <= won.latest
-        if lost.author != won.author and not taken_back and (fork := sources.branch(loser, winner, lost.author)):
+        if lost.author != won.author and not taken_back and (fork := history.branch(loser, winner, lost.author)):
             self.source(fork, lost)
 
 
@@ -179,25 +180,3 @@ def _wins(source: Source, version: Version | None, held: Source, held_version: V
 def _lines_left(source: Source) -> list[int]:
     texts = [source.text, *(text for turn in source.turns for text in (turn.text, *(t.text for t in turn.tools)))]
     return [sum(bool(line.strip()) for line in text.split("\n")) for text in texts]
-
-
-def _validate(source: Source, version: Version | None) -> None:
-    names = (source.name, source.room, source.agent, source.project, source.root, source.cwd, source.parent)
-    if max(map(len, (*names, source.machine, source.copy_of, source.replaced_by))) > 4096:
-        raise SourceError("a name or path is over 4,096 characters")
-    if not source.name.strip():
-        raise SourceError("it has no name")
-    try:
-        config.label(source.wing.removeprefix("wing_"))
-    except UsageError as error:
-        raise SourceError(f"its wing {error}") from None
-    if version and not (abs(version.latest) < 1e12 and version.author.isalnum() and len(version.author) <= 32):
-        raise SourceError("its version is out of range")
-    if not all(1900 < moment.year < 9000 for moment in (source.time, *(turn.time for turn in source.turns))):
-        raise SourceError("a time is out of range")
-    if (source.kind == "fact") != (source.fact is not None) or (
-        source.text if source.kind == "session" else source.turns
-    ):
-        raise SourceError(f"its fields are not those of a {source.kind}")
-    if len(source.text) > 8 * limits.DOC_BYTES:
-        raise SourceError(f"its text is over {8 * limits.DOC_BYTES // limits.MB} MB")

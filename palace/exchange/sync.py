@@ -5,7 +5,6 @@ late, twice or not at all does no harm.
 """
 
 from collections import defaultdict
-from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -13,27 +12,18 @@ from msgspec.structs import replace
 from palace import embedding as model
 from palace.core import config, limits
 from palace.core.errors import PalaceError, SourceError
-from palace.core.records import Turn, digest
+from palace.core.records import PART_TURNS, Turn, digest
+from palace.core.report import Report, Traffic
 from palace.exchange import folder as files
 from palace.exchange.archive import ForgottenLine, RemovedLine, tombstones
 from palace.exchange.decoding import FORMAT, Versioned
-from palace.exchange.folder import PART_TURNS, TOMBSTONES, File, Head, Incomplete, Part, Tombstones
+from palace.exchange.folder import TOMBSTONES, File, Head, Incomplete, Part, Tombstones
 from palace.exchange.merge import Merger, merging
-from palace.ingest.report import Report
-from palace.store import sources
-from palace.store.catalog import Catalog, machine_id
+from palace.store import inputs, names, sources
+from palace.store.catalog import Catalog
+from palace.store.database import machine_id
+from palace.store.vectors import Packed, packed_of
 from palace.workspace.workspace import Workspace
-
-_VECTORS = """SELECT d.last, v.hash, v.vector, t.signs FROM drawers d JOIN vectors v ON v.row = d.vector
-    JOIN tokens t ON t.vector = v.row WHERE d.source = ? ORDER BY d.position"""
-
-
-@dataclass
-class Traffic:
-    sent: int = 0  # sources
-    bytes_written: int = 0
-    bytes_read: int = 0
-    waiting: int = 0  # files that have not wholly arrived
 
 
 def own_folder(shared: Path, home: Path) -> Path:
@@ -56,9 +46,9 @@ def sync(space: Workspace, shared: Path, report: Report) -> Traffic:
     return traffic
 
 
-def _kept_by(settings: config.Sync, row: sources.Row) -> set[str]:
+def _kept_by(settings: config.Sync, wing: str, project: str) -> set[str]:
     """The entries of the config that keep a source at home."""
-    wing, project = row.wing.casefold().removeprefix("wing_"), row.project.casefold()
+    wing, project = wing.casefold().removeprefix("wing_"), project.casefold()
     by_wing = {name for name in settings.keep_wings if name.casefold().removeprefix("wing_") == wing}
     return by_wing | {name for name in settings.keep_projects if name.casefold() == project}
 
@@ -67,14 +57,14 @@ def _warn_of_idle_names(space: Workspace, catalog: Catalog) -> None:
     """A slip of the pen here would send what should stay."""
     settings = space.config.syncing
     idle = {*settings.keep_wings, *settings.keep_projects}
-    for row in sources.select(catalog, "1 GROUP BY wing, project"):
-        idle -= _kept_by(settings, row)
+    for wing, project in names.wings_and_projects(catalog):
+        idle -= _kept_by(settings, wing, project)
     for name in sorted(idle):
         space.warn(f"The config keeps {name!r} at home, but no wing or project has that name. Check its spelling.")
 
 
 def _receipts(catalog: Catalog, own: Path) -> set[str]:
-    return set(catalog.column("SELECT name FROM synced WHERE folder = ?", str(own.parent)))
+    return inputs.receipts(catalog, str(own.parent))
 
 
 class _Receiver:
@@ -110,9 +100,8 @@ class _Receiver:
                 except SourceError as error:
                     self._merger.report.fail(str(file.path), str(error))
             self._merger.flush()
-            with self._catalog.transaction():  # the sender signs for the palace's own files
-                signed = (file.receipt for file in taken if file.path.parent != self._own)
-                self._catalog.put("synced", ((str(self._own.parent), receipt) for receipt in signed))
+            signed = (file.receipt for file in taken if file.path.parent != self._own)  # the sender signs for its own
+            inputs.add_receipts(self._catalog, str(self._own.parent), signed)
 
     def _read(self, file: File, shape: type[files.P]) -> files.P:
         payload = file.read(shape)
@@ -166,7 +155,7 @@ class _Sender:
         with self._catalog.transaction(write=False):
             if lines := tombstones(self._catalog):
                 self._offer(f"{TOMBSTONES}.{files.tag('t', lines)}", Tombstones(FORMAT, lines))
-            for row in sources.select(self._catalog):
+            for row in sources.every(self._catalog):
                 name = f"{row.key}.{files.source_tag(row)}"
                 if self._stays_home(row):
                     self._take_back(row)
@@ -184,8 +173,8 @@ class _Sender:
 
     def _stays_home(self, row: sources.Row) -> bool:
         """An imported copy stays with its original."""
-        originals = sources.select(self._catalog, "name = ?", row.copy_of) if row.copy_of else []
-        return any(_kept_by(self._settings, one) for one in (row, *originals))
+        originals = sources.by_name(self._catalog, row.copy_of) if row.copy_of else []
+        return any(_kept_by(self._settings, one.wing, one.project) for one in (row, *originals))
 
     def _take_back(self, row: sources.Row) -> None:
         """If it was sent before, leave word, or a machine that has it would put it back."""
@@ -201,9 +190,9 @@ class _Sender:
             return
         source = sources.record(self._catalog, row)
         sealed = len(source.turns) // PART_TURNS * PART_TURNS
-        vectors: dict[int, list[tuple[str, bytes, bytes]]] = defaultdict(list)
-        for last, *packed in self._catalog.rows(_VECTORS, row.row):
-            vectors[min((last - 1) // PART_TURNS * PART_TURNS, sealed)].append(tuple(packed))
+        vectors: dict[int, list[Packed]] = defaultdict(list)
+        for last, packed in packed_of(self._catalog, row.row):
+            vectors[min((last - 1) // PART_TURNS * PART_TURNS, sealed)].append(packed)
         listed = []
         for start in range(0, sealed, PART_TURNS):
             turns = source.turns[start : start + PART_TURNS]
@@ -230,6 +219,7 @@ class _Sender:
                 path.unlink(missing_ok=True)
         shared, signed = str(self._own.parent), set(kept.values())
         with self._catalog.transaction():
-            for receipt in self._receipts - signed - {file.receipt for file in self._theirs}:
-                self._catalog.run("DELETE FROM synced WHERE folder = ? AND name = ?", shared, receipt)
-            self._catalog.put("synced", ((shared, receipt) for receipt in signed - self._receipts))
+            inputs.drop_receipts(
+                self._catalog, shared, self._receipts - signed - {file.receipt for file in self._theirs}
+            )
+            inputs.add_receipts(self._catalog, shared, signed - self._receipts)

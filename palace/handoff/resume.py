@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from palace.core.errors import PalaceError, SourceError
+from palace.core.requests import Ref
 from palace.memory import browse
-from palace.store import sources
+from palace.store import inputs, sources
 from palace.store.catalog import Catalog
 from palace_wrappers.agents import LOCAL_AGENTS, spec
 
@@ -21,15 +22,16 @@ class Resumption(NamedTuple):
     def line(self) -> str:
         if isinstance(self.command, str):
             return self.command
-        return f"cd {shlex.quote(self.folder)} && " * bool(self.folder) + shlex.join(self.command)
+        command = shlex.join(self.command)
+        return f"cd {shlex.quote(self.folder)} && {command}" if self.folder else command
 
 
-def resumption(catalog: Catalog, given: str) -> Resumption:
-    row, _ = browse.resolve(catalog, given)
+def resumption(catalog: Catalog, ref: Ref) -> Resumption:
+    row, _ = browse.resolve(catalog, ref)
     if row.kind != "session":
-        raise PalaceError(f"{given} is a {row.kind}, not a session. `palace show {row.id}` opens it.")
+        raise PalaceError(f"{ref.text} is a {row.kind}, not a session. `palace show {row.id}` opens it.")
     # Agents reopen a sub-agent's work through the session that started it.
-    row = next(iter(sources.select(catalog, "name = ? AND agent = ?", row.parent, row.agent)), row)
+    row = next((parent for parent in sources.by_name(catalog, row.parent) if parent.agent == row.agent), row)
     instead = f"`palace show {row.id} --markdown` gives the transcript, to paste into any agent."
     if row.name.startswith("-") or not row.name.isprintable():
         raise PalaceError(f"The session's id would not be safe in a command. {instead}")
@@ -39,7 +41,7 @@ def resumption(catalog: Catalog, given: str) -> Resumption:
         raise PalaceError(f"{row.agent} does not have this session here: {why}. {instead}")
     with suppress(PalaceError):
         if resume := spec(row.agent).resume:
-            return Resumption(resume(row.name), sources.record(catalog, row).cwd)
+            return Resumption(resume(row.name), sources.head(catalog, row).cwd)
     raise PalaceError(f"There is no agent that could reopen this session. {instead}")
 
 
@@ -56,7 +58,7 @@ def run(found: Resumption) -> None:
 
 
 def _still_there(catalog: Catalog, row: sources.Row) -> bool:
-    places = catalog.column("SELECT place FROM inputs WHERE key = ?", row.key)
+    places = inputs.places_of(catalog, row.key)
     agent = spec(row.agent)
     mined_from = [Path(place.removesuffix(f"#{row.name}")) for place in places]
     for store in [*mined_from, *agent.stores()]:

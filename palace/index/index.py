@@ -20,10 +20,10 @@ from palace.core.errors import IndexDamaged, IndexUnavailable, Warn
 from palace.core.files import holding, locked, open_lock, private_dir
 from palace.core.progress import Progress, silent
 from palace.core.records import digest
-from palace.index import backlog
 from palace.index import state as states
 from palace.index.client import ChromaFailed, Worker, address
 from palace.index.state import State
+from palace.store import backlog
 from palace.store.catalog import Catalog
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 BATCH = 300  # the most that Chroma Cloud takes in a write or gives in a result
 FLUSH_AT = 256  # fewer pending vectors than this cost a search less than importing Chroma costs a mine
 DEAD_SHARE = 0.2
-PROBES = 24
+PROBES = 20  # the most vectors that Chroma's default quota allows in a query
 SERVER_SECONDS = 10
 ALTERED = "its files are not as they were left"
 
@@ -69,7 +69,7 @@ class Index:
 
     def health(self, catalog: Catalog, *, deep: bool = False) -> Health:
         """It looks at files alone, and changes none."""
-        pending = catalog.value("SELECT count(*) FROM index_queue")
+        pending = backlog.count_queued(catalog)
         if states.load(self._folder) is None:
             return Health("missing", 0, pending)
         with self._locked(wait=0) as held:
@@ -148,7 +148,7 @@ class Index:
         worker.ready(wait=True)
         with self._live(catalog, wait=30, writing=True) as state:
             try:
-                count = self._upsert(worker, catalog, backlog.QUEUED, progress, total) or state.count
+                count = self._upsert(worker, catalog, progress, total, queued=True) or state.count
                 state = replace(state, upto=upto, count=count)
             finally:
                 if worker.alive:  # so it is between two calls, and its files are sound
@@ -166,7 +166,7 @@ class Index:
                 worker.call("close")
             self._connect(name)
             worker.call("create", name)
-            count = self._upsert(worker, catalog, backlog.ALL, progress, backlog.live(catalog))
+            count = self._upsert(worker, catalog, progress, backlog.live(catalog), queued=False)
             self._prove(worker, catalog, name, count, upto)
             with self._locked(wait=float("inf")):
                 self._opened = os.urandom(8).hex()
@@ -199,11 +199,13 @@ class Index:
         if not whole:
             raise ChromaFailed("Unproven", "it does not find the vectors that it was given")
 
-    def _upsert(self, worker: Worker, catalog: Catalog, query: str, progress: Progress, total: int) -> int:
+    def _upsert(self, worker: Worker, catalog: Catalog, progress: Progress, total: int, *, queued: bool) -> int:
+        from palace.embedding.vectors import unpack
+
         count = 0
-        for number, batch in enumerate(backlog.batches(catalog, query, BATCH)):
+        for number, batch in enumerate(backlog.batches(catalog, BATCH, queued=queued)):
             progress("Indexing", number * BATCH, total)
-            count = worker.call("upsert", *batch)
+            count = worker.call("upsert", batch.hashes, unpack(batch.vectors), batch.places)
         return count
 
     @contextmanager

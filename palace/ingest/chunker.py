@@ -2,17 +2,20 @@
 
 import posixpath
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from palace.core.records import ID_LENGTH, WRITTEN, Source, Turn, digest
+from palace.core.exchanges import Exchange, exchanges
+from palace.core.records import ID_LENGTH, WRITTEN, Source, Tail, Turn, digest
 from palace.core.words import inner_words
 from palace.embedding.vectors import Model
 from palace.ingest.cutting import cut
 from palace.ingest.headings import sections
-from palace.store.sources import TOOL, Drawer, Touch
+from palace.store.drawers import TOOL, Drawer
+from palace.store.filing import Touch
+from palace.store.vectors import Waiting
 
 VERSION = 1
 TEXT_TOKENS = 160
@@ -31,11 +34,20 @@ class _Piece(NamedTuple):
     speakers: str = ""
     copied: bool = False
     tokens: int = 0
+    exchange: int = 0
+    undone: bool = False
 
 
-def embedded_text(drawer: Drawer) -> str | None:
-    """What goes through the model. Titles and file names stay out, so renaming embeds nothing."""
-    return None if drawer.speakers == TOOL else f"{drawer.context}\n{drawer.text}".strip()
+class Earlier(NamedTuple):
+    """The drawers that stand before a session's tail."""
+
+    drawers: int = 0
+    has_id: Callable[[str], bool] = lambda _: False
+
+
+def embedded_text(drawer: Drawer | Waiting) -> str:
+    """What goes through the model, of all but tool work. Titles and file names stay out, so renaming embeds nothing."""
+    return f"{drawer.context}\n{drawer.text}".strip()
 
 
 class Chunker:
@@ -45,21 +57,25 @@ class Chunker:
         # A word that is cut in two can take more tokens than it did whole.
         self._budget = min(TEXT_TOKENS, model.window - self._context_tokens - 12)
 
-    def drawers(self, source: Source) -> list[Drawer]:
-        pieces = self._conversation(source.turns) if source.kind == "session" else self._document(source)
-        label = _FORK_SUFFIX.sub("", source.title)
-        seen: Counter[str] = Counter()
+    def drawers(self, source: Source, tail: Tail = Tail(), earlier: Earlier = Earlier()) -> list[Drawer]:
+        pieces = self._conversation(source.turns, tail) if source.kind == "session" else self._document(source)
+        label, source_id = _FORK_SUFFIX.sub("", source.title), source.id
+        times_said: dict[str, int] = {}
         drawers = []
-        for position, piece in enumerate(sorted(pieces, key=lambda piece: piece.first)):
-            seen[piece.text] += 1
+        for position, piece in enumerate(sorted(pieces, key=lambda piece: piece.first), earlier.drawers):
+            if piece.text not in times_said:
+                times_said[piece.text] = _times_said_earlier(source_id, piece.text, earlier)
+            times_said[piece.text] += 1
             extra = piece.context if piece.speakers == TOOL else f"{label}\n{piece.context}"
-            own_id = digest(source.id, piece.text, str(seen[piece.text]))[:ID_LENGTH]
+            own_id = _drawer_id(source_id, piece.text, times_said[piece.text])
             drawers.append(
                 Drawer(
                     id=source.id if source.kind in WRITTEN and not position else own_id,
                     position=position,
                     first=piece.first,
                     last=piece.last,
+                    exchange=piece.exchange,
+                    undone=piece.undone,
                     time=int(piece.time.timestamp()),
                     speakers=piece.speakers,
                     copied=piece.copied or bool(source.copy_of),
@@ -81,29 +97,40 @@ class Chunker:
                 context = self._trimmed(" > ".join(above), keep_end=True)
                 yield _Piece(line, line + text.count("\n"), source.time, text, context)
 
-    def _conversation(self, turns: Sequence[Turn]) -> Iterator[_Piece]:
+    def _conversation(self, turns: Sequence[Turn], tail: Tail) -> Iterator[_Piece]:
+        """An exchange that is undone keeps the context that it had while it was live, and so its vectors."""
+        live_before = undone_before = ""
+        for exchange in exchanges(turns, tail.skipped):
+            number, opener = exchange[0]
+            before = (undone_before or live_before) if opener.undone else live_before
+            if number >= tail.prompt:
+                pieces = self._exchange(exchange, before)
+                yield from (piece._replace(exchange=number, undone=opener.undone) for piece in pieces)
+            last_said = next((turn.text for _, turn in reversed(exchange) if turn.text.strip()), before)
+            live_before, undone_before = (live_before, last_said) if opener.undone else (last_said, "")
+
+    def _exchange(self, exchange: Exchange, before: str) -> Iterator[_Piece]:
         """A prompt shares a drawer with its reply; a reply that needs more carries the prompt as context."""
-        before = ""
-        for exchange in _exchanges(turns):
-            packed: list[_Piece] = []
+        packed: list[_Piece] = []
+        for number, turn in exchange:
+            # Beside a short prompt, the start of a long reply keeps the question from standing alone.
+            room = self._budget - packed[0].tokens if len(packed) == 1 else 0
+            if room < self._budget // 2:
+                room = 0
+            for start, end, tokens in cut(turn.text, self._model.spans(turn.text), self._budget, room):
+                piece = _Piece(
+                    number, number, turn.time, turn.text[start:end], "", f"0:{turn.role}", turn.copied, tokens
+                )
+                if packed and self._joins(packed[-1], piece):
+                    packed[-1] = _joined(packed[-1], piece)
+                else:
+                    packed.append(piece)
+            yield from _tool_work(number, turn)
+        if packed:
             opener = exchange[0][1]
-            for number, turn in exchange:
-                # Beside a short prompt, the start of a long reply keeps the question from standing alone.
-                room = self._budget - packed[0].tokens if len(packed) == 1 else 0
-                room *= room >= self._budget // 2
-                for start, end, tokens in cut(turn.text, self._model.spans(turn.text), self._budget, room):
-                    text = turn.text[start:end]
-                    piece = _Piece(number, number, turn.time, text, "", f"0:{turn.role}", turn.copied, tokens)
-                    if packed and self._joins(packed[-1], piece):
-                        packed[-1] = _joined(packed[-1], piece)
-                    else:
-                        packed.append(piece)
-                yield from _tool_work(number, turn)
-            if packed:
-                question = self._trimmed(opener.text) if len(packed) > 1 and opener.role == "user" else ""
-                yield packed[0]._replace(context=self._trimmed(before, keep_end=True))
-                yield from (piece._replace(context=question) for piece in packed[1:])
-                before = next(turn.text for _, turn in reversed(exchange) if turn.text)
+            question = self._trimmed(opener.text) if len(packed) > 1 and opener.role == "user" else ""
+            yield packed[0]._replace(context=self._trimmed(before, keep_end=True))
+            yield from (piece._replace(context=question) for piece in packed[1:])
 
     def _joins(self, held: _Piece, piece: _Piece) -> bool:
         return (
@@ -123,24 +150,25 @@ class Chunker:
         return near[: spans[self._context_tokens][0]].rsplit(" ", 1)[0]
 
 
-def touches(source: Source) -> list[Touch]:
+def touches(source: Source, tail: Tail = Tail()) -> list[Touch]:
     return [
         Touch(posixpath.normpath(posixpath.join(source.cwd, path)), number, exchange[0][0], exchange[-1][0])
-        for exchange in _exchanges(source.turns)
+        for exchange in exchanges(source.turns, tail.skipped)
         for number, turn in exchange
+        if number >= tail.prompt and not turn.undone
         for tool in turn.tools
         for path in tool.paths
     ]
 
 
-def _exchanges(turns: Sequence[Turn]) -> list[list[tuple[int, Turn]]]:
-    """Numbered turns, in runs that each begin with a prompt. A summary stands alone."""
-    exchanges: list[list[tuple[int, Turn]]] = []
-    for number, turn in enumerate(turns, 1):
-        if turn.role != "assistant" or not exchanges or exchanges[-1][0][1].role == "summary":
-            exchanges.append([])
-        exchanges[-1].append((number, turn))
-    return exchanges
+def _drawer_id(source_id: str, text: str, time_said: int) -> str:
+    return digest(source_id, text, str(time_said))[:ID_LENGTH]
+
+
+def _times_said_earlier(source_id: str, text: str, earlier: Earlier) -> int:
+    """The ids of its first, second and later times are taken, up to the one that is sought."""
+    times = range(1, earlier.drawers + 1)
+    return bisect_left(times, True, key=lambda time: not earlier.has_id(_drawer_id(source_id, text, time)))
 
 
 def _joined(held: _Piece, piece: _Piece) -> _Piece:

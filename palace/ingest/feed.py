@@ -1,67 +1,64 @@
-"""One run of a wrapper: decide what each source needs, stage it, then mine what was staged.
+"""One run of a wrapper: decide what each source needs, stage it and file it.
 
-A dry run takes the same decisions and stops short of every write.
+What is filed is the source in memory that passed the gate, and never a file that is read back. A dry run takes the
+same decisions and stops short of every write.
 """
 
 import json
 import os
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-from palace.core import paths
 from palace.core.config import Config
-from palace.core.errors import CatalogDamaged, PalaceError, Warn
+from palace.core.errors import PalaceError, Warn
 from palace.core.progress import Progress
 from palace.core.projects import Projects
-from palace.core.records import Source, digest, source_key
-from palace.ingest import stage
-from palace.ingest.report import Outcome, Report, Status
-from palace.store import sources
+from palace.core.records import Source, Tail, Usage, digest, source_key
+from palace.core.report import Outcome, Report, Status
+from palace.ingest import sessions, stage
+from palace.ingest.admit import Gate, KeptOut
+from palace.ingest.batch import Batch
+from palace.ingest.history import Reading
+from palace.store import filing, inputs, names, parts, sources, usage
 from palace.store.blocks import Blocklist
 from palace.store.catalog import Catalog
+from palace.store.database import is_database_error
+from palace.store.inputs import Seen
+from palace.store.sources import Row
 
 if TYPE_CHECKING:
-    from palace.ingest.miner import Miner
+    from palace.ingest.miner import Chunked, Miner
 
-
-class Seen(NamedTuple):
-    """A row of `inputs`: what a place held when it was last read."""
-
-    place: str
-    stamp: str
-    key: str = ""
-    digest: str = ""
-    label: str = ""
-    time: float = 0
-    messages: int = 0
-    parent: str = ""
-    skipped: str = ""  # a reason that holds for as long as the stamp does
-
-
-class _Job(NamedTuple):
-    path: Path
-    outcome: Outcome
-    seen: list[Seen]
+__all__ = ["Feed", "KeptOut", "Reading", "Seen"]
 
 
 class Feed:
-    def __init__(self, catalog: Catalog, config: Config, warn: Warn, progress: Progress) -> None:
+    def __init__(
+        self,
+        catalog: Catalog,
+        config: Config,
+        machine_name: str,
+        miner: Callable[[], "Miner"],
+        warn: Warn,
+        progress: Progress,
+    ) -> None:
         self.config, self.warn, self.progress = config, warn, progress
         self.report = Report()
         self.dry_run = not catalog.writable
         self.machine: str = catalog.meta("machine") or ""
-        self._catalog, self._stage = catalog, paths.stage_dir()
-        self._blocklist = Blocklist(catalog)
-        self._jobs: dict[str, _Job] = {}
-        self._writes: list[Callable[[], object]] = []
-        self._gone: list[sources.Row] = []
+        self._catalog, self._machine_name, self._miner = catalog, machine_name, miner
+        self._stage = stage.folder_of(catalog.home, claim=catalog.writable)
+        self._gate, self._batch = Gate(config, Blocklist(catalog)), Batch(catalog)
+        self._offered: set[str] = set()
+        self._gone: list[Row] = []
+        self._fatal: Exception | None = None
 
     @cached_property
     def projects(self) -> Projects:
-        return Projects(sources.project_names(self._catalog))
+        return Projects(names.projects_by_root(self._catalog))
 
     def stamp(self, *parts: object) -> str:
         """Whatever can change the staged form of a source belongs in its stamp."""
@@ -69,44 +66,60 @@ class Feed:
 
     @cached_property
     def _settings(self) -> str:
-        return repr((self.config.redact, self.config.redact_patterns, self.config.rooms, self.config.exclude_folders))
+        config = self.config
+        return repr(
+            (
+                str(self._stage),
+                stage.FORMAT,
+                config.redact,
+                config.redact_patterns,
+                config.rooms,
+                config.exclude_folders,
+            )
+        )
+
+    def last_seen(self, place: str) -> Seen | None:
+        return inputs.at(self._catalog, place)
 
     def recall(self, place: str, stamp: str) -> Seen | None:
-        rows = self._catalog.rows("SELECT * FROM inputs WHERE place = ? AND stamp = ?", place, stamp)
-        return Seen(*rows[0]) if rows else None
+        """What a place held, if it has not changed since."""
+        seen = self.last_seen(place)
+        return seen if seen and seen.stamp == stamp else None
 
     def settled(self, seen: Seen) -> bool:
         """Count a source that needs no reading, and say whether this was one."""
-        staged = self._catalog.value("SELECT staged FROM sources WHERE key = ?", seen.key)
-        if not seen.skipped and not (staged and os.path.exists(staged)):  # noqa: PTH110 (a hot loop)
+        if not seen.skipped and not os.path.exists(inputs.staged_path(self._catalog, seen.key) or ""):  # noqa: PTH110 (a hot loop)
             return False
         self.report.note(seen.key, Outcome("skipped" if seen.skipped else "unchanged", seen.label, seen.skipped))
         return True
 
     def holds(self, key: str) -> bool:
-        return key in self._jobs or bool(self._catalog.value("SELECT 1 FROM sources WHERE key = ?", key))
+        return key in self._offered or inputs.staged_path(self._catalog, key) is not None
 
-    def met(self, key: str) -> bool:
-        return key in self._jobs or key in self.report.outcomes
-
-    def filed(self, key: str) -> sources.Row | None:
+    def filed(self, key: str) -> Row | None:
+        if key in self._batch:
+            with self._stopping_the_run():
+                self._batch.commit()
         return sources.by_key(self._catalog, key)
 
-    def record(self, row: sources.Row) -> Source:
+    def record(self, row: Row) -> Source:
         return sources.record(self._catalog, row)
 
-    def docs_under(self, folder: Path) -> list[sources.Row]:
+    def sessions_beginning_with(self, prefix: str) -> list[Row]:
+        return [row for row in sources.beginning_with(self._catalog, prefix) if row.kind == "session"]
+
+    def docs_under(self, folder: Path) -> list[Row]:
         """This machine's alone."""
-        rows = sources.docs_under(self._catalog, folder)
+        rows = sources.docs_under(self._catalog, str(folder))
         return [row for row in rows if row.key == source_key("doc", row.name, "", self.machine)]
 
     def skip(self, label: str, why: str, seen: Seen | None = None, *, store: bool = True) -> None:
         self.report.note(seen.key if seen else label, Outcome("skipped", label, why))
-        if seen and store:
-            self._writes.append(partial(self._catalog.put, "inputs", [seen]))
+        if seen and store and not self.dry_run:
+            self._batch.add(partial(inputs.save, self._catalog, [seen]))
 
-    def remove(self, row: sources.Row) -> None:
-        self._gone += sources.select(self._catalog, "key = ? OR copy_of = ?", row.key, row.name)
+    def remove(self, row: Row) -> None:
+        self._gone += [row, *sources.imported_copies(self._catalog, row.name)]
 
     @contextmanager
     def guarded(self, label: str) -> Iterator[None]:
@@ -114,7 +127,7 @@ class Feed:
         try:
             yield
         except Exception as error:
-            if isinstance(error, CatalogDamaged) or type(error).__module__ == "sqlite3":
+            if error is self._fatal or is_database_error(error):
                 raise
             if isinstance(error, OSError):
                 why = f"{error.strerror or error} ({error.filename}). Check its permissions and its disk"
@@ -124,148 +137,128 @@ class Feed:
 
     def routines(self, prefix: str) -> dict[str, Any]:
         """How each store and folder was last mined, for `palace update`."""
-        rows = self._catalog.rows("SELECT * FROM routines ORDER BY name")
-        return {name.removeprefix(prefix): json.loads(text) for name, text in rows if name.startswith(prefix)}
+        every = inputs.routines(self._catalog)
+        return {name.removeprefix(prefix): options for name, options in every.items() if name.startswith(prefix)}
 
     def remember(self, name: str, options: dict[str, object], label: str) -> None:
         """It is written at once, so that `update` finishes an interrupted run."""
-        before = json.loads(self._catalog.value("SELECT options FROM routines WHERE name = ?", name) or "null")
+        before = inputs.routines(self._catalog).get(name)
         if dropped := [f"--{option.replace('_', '-')}" for option in before or () if option not in options]:
             self.warn(f"{label} was last mined with {' and '.join(dropped)}, which this run drops.")
         if not self.dry_run and json.dumps(before) != json.dumps(options):
-            self._catalog.put("routines", [(name, json.dumps(options))])
+            inputs.set_routine(self._catalog, name, options)
 
     def drop_routine(self, name: str) -> None:
         if not self.dry_run:
-            self._catalog.run("DELETE FROM routines WHERE name = ?", name)
+            inputs.drop_routine(self._catalog, name)
 
-    def clean(self, source: Source) -> Source | None:
-        """The source as it may be written, or None if all of it was forgotten."""
-        from palace.ingest.scrub import scrub
+    def admit(self, source: Source) -> Source:
+        """The source as it may be offered. It raises KeptOut."""
+        return self._gate.admit(source)
 
-        # Before redaction too: a rule added since would change a forgotten line past recognition.
-        left = self._blocklist.apply(source)
-        return left and self._blocklist.apply(scrub(left, self.config))
+    def count(self, spent: Usage) -> None:
+        if not self.dry_run and (admitted := self._gate.admit_usage(spent)):
+            self._batch.add(partial(usage.add, self._catalog, admitted, self.machine, self._machine_name))
 
-    def offer(self, source: Source, seen: Seen, label: str) -> None:
-        """Stage a source that `clean` has passed."""
-        if why := self._kept_instead(source, seen):
-            if (fork := self._own_ending(source)) is None:
-                self.skip(label, why, seen._replace(skipped=why))
+    def offer(
+        self, source: Source, seen: Seen, label: str, reading: Reading = Reading(), *, staged: bool = False
+    ) -> None:
+        """Stage and file a source that `admit` gave. One that is `staged` lies at its place already."""
+        stored = self.filed(source.key)
+        if stored and source.kind == "session":
+            before = self.last_seen(seen.place)
+            same_place = bool(before and stored.digest == before.digest)
+            result = sessions.with_history(self._catalog, stored, source, reading, same_place=same_place)
+            if isinstance(result, str):
+                self.skip(label, result, seen._replace(skipped=result, checkpoint=""))
                 return
-            source, seen = fork, seen._replace(key=fork.key)
-        seen = seen._replace(digest=sources.content_digest(source))
-        path = self._stage / stage.name_for(source)
-        if not self.dry_run:
-            stage.write(self._stage, source)
-        self._plan(source, path, label, [seen])
+            if result.key != source.key:  # this machine's own ending
+                self.offer(result, seen._replace(key=result.key, checkpoint=""), label, reading)
+                return
+            source = result
+        same = stored is not None and stored.digest == parts.content_digest(source)
+        status: Status = "unchanged" if same else "changed" if stored else "new"
+        current = stored and same and (stored.time, stored.reader) == (source.time.timestamp(), source.reader)
+        self._file(source, Tail(), seen, Outcome(status, label), staged=staged, current=bool(current))
+
+    def can_read_on(self, before: Seen) -> bool:
+        """Whether the catalog and the stage hold just what the last reading of a place gave."""
+        stored = self.filed(before.key)
+        return bool(before.checkpoint and stored and stored.digest == before.digest and Path(stored.staged).is_file())
+
+    def offer_tail(self, source: Source, seen: Seen, label: str, reading: Reading) -> bool:
+        """File the end of a session that `can_read_on`. False means that it has to be read whole."""
+        stored = self.filed(source.key)
+        if not (stored and (found := sessions.with_tail(self._catalog, stored, source, reading))):
+            return False
+        window, tail = found
+        same = list(window.turns) == sources.turns(self._catalog, stored, tail.skipped + 1, stored.length)
+        outcome = Outcome("unchanged" if same else "changed", f"{label}  {stored.title}")
+        self._file(window, tail, seen, outcome, staged=False, current=same and stored.time == window.time.timestamp())
+        return True
 
     def offer_staged(self, path: Path) -> None:
         """A file that something else has staged."""
-        known = sources.select(self._catalog, "staged = ? AND staged_stamp = ?", str(path), stage.stamp(path))
-        if known:
-            self.report.note(known[0].key, Outcome("unchanged", str(path)))
-        elif (source := self.clean(stage.read(path))) is None:
-            self.skip(str(path), "forgotten")
-        elif why := self._kept_instead(source, Seen(str(path), "")):
-            self.skip(str(path), why)
+        status = path.stat()
+        place, stamp = str(path), self.stamp(status.st_mtime_ns, status.st_size)
+        if (seen := self.recall(place, stamp)) and self.settled(seen):
+            return
+        given = stage.read(path)
+        try:
+            source = self.admit(given)
+        except KeptOut as why:
+            self.skip(place, str(why))
         else:
-            self._plan(source, path, str(path), [])
+            self.offer(source, Seen(place, stamp, source.key, label=place), place, Reading(given.undone), staged=True)
 
-    def mine(self, open_miner: Callable[[], "Miner"]) -> None:
-        if self.dry_run:
-            for key, job in self._jobs.items():
-                self.report.note(key, job.outcome)
-        else:
-            if self._writes:
-                with self._catalog.transaction():
-                    for write in self._writes:
-                        write()
-            self._mine_jobs(open_miner() if self._jobs else nullcontext())
-        # Removals come last, so that a renamed doc finds its vectors still there.
+    def commit(self) -> None:
+        """Keep what has been offered so far."""
+        self._batch.commit()
+
+    def finish(self) -> None:
+        """Removals come last, so that a renamed doc finds its vectors still there."""
+        self.commit()
         for row in self._gone:
             if not self.dry_run:
                 with self._catalog.transaction():
                     self._unstage(row.staged)
-                    sources.retire(self._catalog, row.key, sources.next_revision(row.revision))
+                    filing.retire(self._catalog, row.key, filing.next_revision(row.revision))
             self.report.note(row.key, Outcome("removed", row.name))
 
-    def _kept_instead(self, source: Source, seen: Seen) -> str:
-        """Sessions are an archive: why what is filed stays, if it does."""
-        stored = self.filed(source.key)
-        if source.kind != "session" or not (stored or source.key in self._jobs):
-            return ""
-        if not source.turns and not source.undone:
-            return "emptied by its agent, and kept here"
-        if stored and stored.digest == sources.content_digest(source) and source.key not in self._jobs:
-            return ""
-        if source.key in self._jobs and not self.dry_run:
-            held = stage.read(self._jobs[source.key].path)
-        elif stored:
-            held = self.record(stored)
+    def _file(self, source: Source, tail: Tail, seen: Seen, outcome: Outcome, *, staged: bool, current: bool) -> None:
+        """Of a source that is `current`, only the stage and what was seen are written."""
+        outcome = outcome._replace(characters=len(source.text) + sum(len(turn.text) for turn in source.turns))
+        if self.dry_run:
+            self.report.note(source.key, outcome)
         else:
-            return ""
-        if source.time >= held.time or (sources.continues(source, held) and not held.undone):
-            return ""
-        last_from_here = self._catalog.value("SELECT digest FROM inputs WHERE place = ?", seen.place)
-        same_place = last_from_here == sources.content_digest(held)
-        if same_place and (source.undone or not sources.continues(held, source)):
-            return ""
-        return "shorter or older than the copy that is filed"
+            path = seen.place if staged else str(stage.write(self._stage, source, tail.skipped))
+            with self._stopping_the_run():
+                chunked = None if current else self._miner().chunk(source, tail)
+                size = chunked.characters if chunked else 0
+                self._batch.add_source(partial(self._land, chunked, path, seen, outcome), source.key, size)
+        self._offered.add(source.key)
 
-    def _own_ending(self, source: Source) -> Source | None:
-        """What was said here alone, in a session whose later copy came from another machine."""
-        stored = self.filed(source.key)
-        if stored is None or stored.author == self.machine:
-            return None
-        held = self.record(stored)
-        return None if held.undone else sources.branch(source, held, self.machine)
+    def _land(self, chunked: "Chunked | None", path: str, seen: Seen, outcome: Outcome) -> None:
+        """In the batch's transaction."""
+        if chunked:
+            self._miner().save(chunked)
+        if stored := sources.by_key(self._catalog, seen.key):
+            if stored.staged != path:
+                self._unstage(stored.staged)
+                filing.set_staged(self._catalog, seen.key, path)
+            inputs.save(self._catalog, [seen._replace(digest=stored.digest)])
+        self.report.note(seen.key, outcome)
 
-    def _plan(self, source: Source, path: Path, label: str, seen: list[Seen]) -> None:
-        stored = self.filed(source.key)
-        status: Status = "new" if not stored else "changed"
-        if stored and stored.digest == sources.content_digest(source):
-            status = "unchanged"
-        size = len(source.text) + sum(len(turn.text) for turn in source.turns)
-        earlier = self._jobs.pop(source.key, None)
-        job = _Job(path, Outcome(status, label, characters=size), [*(earlier.seen if earlier else []), *seen])
-        if stored and status == "unchanged" and stored.time == source.time.timestamp():
-            self._writes.append(partial(self._landed, source.key, job))
-            self.report.note(source.key, job.outcome)
-        else:
-            self._jobs[source.key] = job
-
-    def _mine_jobs(self, opened: "AbstractContextManager[Miner | None]") -> None:
-        done, total = 0, sum(job.outcome.characters for job in self._jobs.values())
-        miner = None
+    @contextmanager
+    def _stopping_the_run(self) -> Iterator[None]:
+        """Trouble with the model or the catalog is not the fault of the source at hand."""
         try:
-            with opened as miner:
-                for key, job in self._jobs.items():
-                    source = None
-                    with self.guarded(job.outcome.label):
-                        # A file that no wrapper has just staged may hold anything.
-                        source = stage.read(job.path) if job.seen else self.clean(stage.read(job.path))
-                    if miner and source:
-                        advance = partial(self._advance, done, job.outcome.characters, total)
-                        advance(0)
-                        miner.add(source, then=partial(self._landed, key, job), progress=advance)
-                    done += job.outcome.characters
-        finally:
-            self.report.embedded += miner.embedded if miner else 0
-
-    def _advance(self, done: int, size: int, total: int, share: float) -> None:
-        self.progress("Filing", done + share * size, total)
-
-    def _landed(self, key: str, job: _Job) -> None:
-        before = self._catalog.value("SELECT staged FROM sources WHERE key = ?", key)
-        if before != str(job.path):
-            self._unstage(before)
-        stamp = stage.stamp(job.path) if job.path.exists() else ""
-        self._catalog.run("UPDATE sources SET staged = ?, staged_stamp = ? WHERE key = ?", str(job.path), stamp, key)
-        self._catalog.put("inputs", job.seen)
-        self.report.note(key, job.outcome)
+            yield
+        except Exception as error:
+            self._fatal = error
+            raise
 
     def _unstage(self, path: str) -> None:
         """`palace mine` can be given a folder of the user's own, which is never written to."""
         if path and Path(path).is_relative_to(self._stage):
-            Path(path).unlink(missing_ok=True)
+            stage.remove(Path(path))

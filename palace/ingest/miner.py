@@ -1,29 +1,34 @@
-"""Chunk, embed and commit. Embedding runs ahead on other threads; each source lands whole or not at all."""
+"""File text first, and embed it afterwards. A drawer is found by keyword from the moment that it is filed."""
 
-from collections import deque
-from collections.abc import Callable, Sequence
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from palace.core.errors import PalaceError
-from palace.core.records import Source, Version, digest
+from palace.core.progress import Progress, silent
+from palace.core.records import Source, Tail, Version, digest
 from palace.embedding.vectors import Model, pack, quantize, unpack
 from palace.ingest import chunker
-from palace.store import sources
+from palace.store import filing, sources, vectors
 from palace.store.catalog import Catalog
-from palace.store.sources import Drawer
+from palace.store.drawers import Drawer
+from palace.store.vectors import Packed, Waiting
 
 STEP = 96  # texts between commits, and so the most that a kill can cost
-WAITING_CHARS = 2_000_000
-
-Packed = tuple[str, bytes, bytes]  # the hash, the vector and the token signs
+PAGE = 4_000  # waiting drawers that are read at once
 
 
 class Chunked(NamedTuple):
     source: Source
+    tail: Tail
     drawers: list[Drawer]
-    hashes: list[str | None]
+    position: int  # of the first of them
+
+    @property
+    def characters(self) -> int:
+        return sum(len(drawer.text) for drawer in self.drawers)
 
 
 class Miner:
@@ -31,124 +36,132 @@ class Miner:
         self.embedded = 0
         self._catalog, self._model, self._machine = catalog, model, machine
         self._chunker = chunker.Chunker(model)
-        self._pool = ThreadPoolExecutor(model.workers)
-        self._running: deque[Future[list[Packed]]] = deque()
-        self._unstored: set[str] = set()
-        self._waiting: deque[tuple[Chunked, Version | None, Callable[[], None]]] = deque()
 
-    def __enter__(self) -> "Miner":
-        return self
+    def chunk(self, source: Source, tail: Tail = Tail()) -> Chunked:
+        """It needs no transaction. Of a session's tail, only the drawers from its prompt on are cut."""
+        stored = sources.by_key(self._catalog, source.key) if tail.prompt > 1 else None
+        if stored is None:
+            return Chunked(source, tail, self._chunker.drawers(source), 0)
+        position = filing.drawers_before(self._catalog, stored.row, tail.prompt)
+        earlier = chunker.Earlier(position, partial(filing.id_is_taken, self._catalog, stored.row, position))
+        return Chunked(source, tail, self._chunker.drawers(source, tail, earlier), position)
 
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        """After Ctrl-C, what is embedded by then is still committed."""
-        self._pool.shutdown(cancel_futures=kind is not None)
-        self._running = deque(future for future in self._running if not future.cancelled())
-        if kind in (None, KeyboardInterrupt):
-            self.commit()
+    def save(self, chunked: Chunked, version: Version | None = None, *, keep_ids: bool = True) -> int:
+        """Returns the source's row. A `version` means that this is no change of this machine's.
 
-    def add(
-        self,
-        source: Source,
-        version: Version | None = None,
-        then: Callable[[], None] = lambda: None,
-        progress: Callable[[float], None] = lambda share: None,
-    ) -> None:
-        """File a source soon. `then` runs in its transaction. A `version` means that it was filed elsewhere."""
-        self._waiting.append((self.prepare(source, progress), version, then))
-        held = sum(len(drawer.text) for chunked, *_ in self._waiting for drawer in chunked.drawers)
-        if len(self._waiting) >= STEP or held >= WAITING_CHARS:
-            self.commit()
-
-    def prepare(self, source: Source, progress: Callable[[float], None] = lambda share: None) -> Chunked:
-        """Cut a source up, and start on the texts that have no vector yet."""
-        chunked = self.chunk(source)
-        missing = list(self._missing(chunked).items())
-        for start in range(0, len(missing), self._model.batch):
-            batch = missing[start : start + self._model.batch]
-            self._unstored.update(text_hash for text_hash, _ in batch)
-            self._running.append(self._pool.submit(self._embed, batch))
-            if len(self._unstored) >= 2 * STEP:
-                self.commit(leave=STEP)
-                progress(start / len(missing))
-        return chunked
+        With `keep_ids`, the id of a session's drawer that is cut anew still opens its place.
+        """
+        catalog, (source, tail, drawers, position) = self._catalog, chunked
+        with catalog.transaction():
+            self._check_model()
+            stored = sources.by_key(catalog, source.key)
+            if version and stored and stored.version > version:
+                return stored.row  # a note was changed here while this copy waited for its commit
+            version = version or filing.next_version(catalog, source, self._machine, tail.skipped)
+            row = filing.save(catalog, source, version, tail.skipped)
+            hashes = ["" if drawer.is_tool_work else self._hash(drawer) for drawer in drawers]
+            known = vectors.rows_by_hash(catalog, hashes)
+            placed = [(drawer, known.get(text_hash)) for drawer, text_hash in zip(drawers, hashes, strict=True)]
+            filing.set_drawers(catalog, row, placed, position, keep_ids=keep_ids)
+            filing.set_touches(catalog, row, chunker.touches(source, tail), tail.prompt)
+            if all(text_hash in known for text_hash in hashes if text_hash):
+                self._set_gists([row])
+            elif not keep_ids:
+                vectors.set_gist(catalog, row, None)
+            return row
 
     def adopt(self, packed: Sequence[Packed]) -> None:
         """Take vectors that another machine made with this model, so long as they have its shape."""
         vector_size, token_size = self._sizes
-        fitting = [
-            (text_hash, vector, signs)
-            for text_hash, vector, signs in packed
-            if len(vector) == vector_size and any(vector) and signs and not len(signs) % token_size
-        ]
+
+        def fits(vector: bytes, signs: bytes) -> bool:
+            whole_tokens = bool(signs) and not len(signs) % token_size if token_size else not signs
+            return len(vector) == vector_size and any(vector) and whole_tokens
+
+        vectors.add(self._catalog, self._model.name, [one for one in packed if fits(*one[1:])])
+
+    def embed_waiting(self, progress: Progress = silent, only: Sequence[int] | None = None) -> None:
+        """Newest first: every drawer that has no vector, or those of the sources at the rows `only`."""
+        catalog, done = self._catalog, 0
+        total = vectors.count_waiting(catalog) if only is None else None
+        while page := vectors.waiting(catalog, PAGE, only):
+            by_hash: dict[str, list[Waiting]] = defaultdict(list)
+            for drawer in page:
+                by_hash[self._hash(drawer)].append(drawer)
+            known = vectors.rows_by_hash(catalog, by_hash)
+            self._attach([], {text_hash: by_hash.pop(text_hash) for text_hash in known})
+            progress("Embedding", done, total)
+            for packed in self._embed(
+                {text_hash: chunker.embedded_text(same[0]) for text_hash, same in by_hash.items()}
+            ):
+                self._attach(packed, {text_hash: by_hash[text_hash] for text_hash, *_ in packed})
+                done += sum(len(by_hash[text_hash]) for text_hash, *_ in packed)
+                progress("Embedding", done, total)
+
+    def embed_ahead(self, filed: Iterable[Source]) -> None:
+        """Store the vectors that these sources would need, and change no drawer."""
+        texts: dict[str, str] = {}
+
+        def store() -> None:
+            known = vectors.rows_by_hash(self._catalog, texts)
+            for packed in self._embed({text_hash: text for text_hash, text in texts.items() if text_hash not in known}):
+                vectors.add(self._catalog, self._model.name, packed)
+            texts.clear()
+
+        for source in filed:
+            speech = (drawer for drawer in self._chunker.drawers(source) if not drawer.is_tool_work)
+            texts |= {self._hash(drawer): chunker.embedded_text(drawer) for drawer in speech}
+            if len(texts) >= 2 * STEP:
+                store()
+        store()
+
+    def _attach(self, packed: Sequence[Packed], by_hash: dict[str, list[Waiting]]) -> None:
+        if not by_hash:
+            return
         with self._catalog.transaction():
-            self._insert(fitting)
+            self._check_model()
+            vectors.add(self._catalog, self._model.name, packed)
+            rows = vectors.rows_by_hash(self._catalog, by_hash)
+            found = [(drawer, row) for text_hash, row in rows.items() for drawer in by_hash[text_hash]]
+            vectors.attach(self._catalog, found)
+            self._set_gists({drawer.source for drawer, _ in found})
+
+    def _embed(self, texts: dict[str, str]) -> Iterator[list[Packed]]:
+        """In steps. The model runs ahead on other threads while the caller stores one."""
+        items, size = list(texts.items()), self._model.batch
+        pool = ThreadPoolExecutor(self._model.workers)
+        try:
+            batches = (items[start : start + size] for start in range(0, len(items), size))
+            running: deque[Future[list[Packed]]] = deque(pool.submit(self._packed, batch) for batch in batches)
+            while running:
+                step: list[Packed] = []
+                while running and len(step) < STEP:
+                    step += running.popleft().result()
+                self.embedded += len(step)
+                yield step
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _packed(self, batch: Sequence[tuple[str, str]]) -> list[Packed]:
+        embeddings = self._model.embed([text for _, text in batch])
+        return [(text_hash, *pack(text, one)) for (text_hash, text), one in zip(batch, embeddings, strict=True)]
+
+    def _set_gists(self, rows: Iterable[int]) -> None:
+        for row in vectors.complete(self._catalog, rows):
+            blobs = vectors.of_live_drawers(self._catalog, row)
+            vectors.set_gist(self._catalog, row, quantize(unpack(blobs).sum(axis=0)) if blobs else None)
+
+    def _hash(self, drawer: Drawer | Waiting) -> str:
+        return digest(self._model.name, chunker.embedded_text(drawer))
+
+    def _check_model(self) -> None:
+        if (used := self._catalog.meta("model")) is None:
+            self._catalog.set_meta("model", self._model.name)
+            self._catalog.set_meta("chunker", chunker.VERSION)
+        elif used != self._model.name:
+            raise PalaceError(f"The palace moved to {used} during this command. Run it again.")
 
     @cached_property
     def _sizes(self) -> tuple[int, int]:
         vector, signs = pack("", self._model.embed([""])[0])
         return len(vector), len(signs)
-
-    def chunk(self, source: Source) -> Chunked:
-        drawers = self._chunker.drawers(source)
-        texts = map(chunker.embedded_text, drawers)
-        return Chunked(source, drawers, [text and digest(self._model.name, text) for text in texts])
-
-    def commit(self, leave: int = 0) -> None:
-        """Store vectors until only `leave` are outstanding, and file the sources that then have all theirs."""
-        done: list[Packed] = []
-        while self._running and len(self._unstored) - len(done) > leave:
-            done += self._running[0].result()
-            self._running.popleft()
-        with self._catalog.transaction():
-            self._store(done)
-            unstored = self._unstored - {text_hash for text_hash, *_ in done}
-            while self._waiting and unstored.isdisjoint(self._waiting[0][0].hashes):
-                chunked, version, then = self._waiting.popleft()
-                self.save(chunked, version)
-                then()
-        self._unstored = unstored
-
-    def save(self, chunked: Chunked, version: Version | None = None) -> None:
-        """Inside a transaction."""
-        catalog, source = self._catalog, chunked.source
-        if catalog.meta("model") is None:
-            catalog.set_meta("model", self._model.name)
-            catalog.set_meta("chunker", chunker.VERSION)
-        if catalog.meta("model") != self._model.name:
-            raise PalaceError(f"The palace moved to {catalog.meta('model')} during this command. Run it again.")
-        if version and (stored := sources.by_key(catalog, source.key)) and stored.version > version:
-            return  # a note was changed here while this copy waited for its vectors
-        if missing := self._missing(chunked):
-            self._store(self._embed(list(missing.items())))
-        query = "SELECT row, vector FROM vectors WHERE hash = ?"
-        vectors = [catalog.rows(query, text_hash)[0] if text_hash else (None, None) for text_hash in chunked.hashes]
-        row = sources.save(catalog, source, version or sources.next_version(catalog, source, self._machine))
-        drawers = [(drawer, vector) for drawer, (vector, _) in zip(chunked.drawers, vectors, strict=True)]
-        sources.set_drawers(catalog, row, drawers, chunker.touches(source))
-        catalog.run("DELETE FROM gists WHERE source = ?", row)
-        if blobs := [blob for _, blob in vectors if blob]:
-            catalog.put("gists", [(row, quantize(unpack(blobs).sum(axis=0)))])
-
-    def _missing(self, chunked: Chunked) -> dict[str, str]:
-        return {
-            text_hash: chunker.embedded_text(drawer) or ""
-            for drawer, text_hash in zip(chunked.drawers, chunked.hashes, strict=True)
-            if text_hash
-            and (self._catalog.db.in_transaction or text_hash not in self._unstored)
-            and not self._catalog.value("SELECT 1 FROM vectors WHERE hash = ?", text_hash)
-        }
-
-    def _embed(self, batch: Sequence[tuple[str, str]]) -> list[Packed]:
-        embeddings = self._model.embed([text for _, text in batch])
-        return [(text_hash, *pack(text, one)) for (text_hash, text), one in zip(batch, embeddings, strict=True)]
-
-    def _store(self, packed: Sequence[Packed]) -> None:
-        self._insert(packed)
-        self.embedded += len(packed)
-
-    def _insert(self, packed: Sequence[Packed]) -> None:
-        tag = sources.model_tag(self._model.name)
-        for text_hash, vector, signs in packed:
-            insert = "INSERT OR IGNORE INTO vectors (hash, model, vector) VALUES (?, ?, ?) RETURNING row"
-            if row := self._catalog.value(insert, text_hash, tag, vector):
-                self._catalog.put("tokens", [(row, signs)])

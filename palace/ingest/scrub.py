@@ -30,22 +30,9 @@ def scrub(source: Source, config: Config) -> Source:
         named = f"{fact.predicate.replace(' ', '_')}: "
         value = clean(named + fact.object).removeprefix(clean(named))
         fact = replace(fact, subject=clean(fact.subject), predicate=clean(fact.predicate), object=clean(value))
-    names = (
-        "name",
-        "wing",
-        "room",
-        "agent",
-        "project",
-        "root",
-        "cwd",
-        "parent",
-        "machine",
-        "replaced_by",
-        "copy_of",
-    )
     return replace(
         source,
-        **{name: storable(getattr(source, name)) for name in names},
+        **{field: storable(name) for field, name in source.names.items()},
         title=one_line(clean(source.title), limits.TITLE_CHARS),
         turns=tuple(map(turn, source.turns)),
         text=fact.sentence if fact else clean(source.text),

@@ -5,36 +5,29 @@ import shlex
 from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal
-
-import msgspec
 
 from palace import embedding as model
 from palace.core import paths
 from palace.core.dates import local
 from palace.core.errors import PalaceError
 from palace.core.files import files_under
+from palace.core.results import Finding
 from palace.core.text import counted
 from palace.embedding import download
+from palace.ingest import stage
 from palace.ingest.feed import Feed
 from palace.install import schedule, setup
 from palace.maintenance import update
 from palace.maintenance.repair import catalog_fault
-from palace.store import snapshots
+from palace.store import backlog, names, snapshots, vectors
+from palace.workspace import purge
 from palace.workspace.runs import recent_runs
 from palace.workspace.workspace import Workspace
 
 
-class Finding(msgspec.Struct, frozen=True):
-    check: str
-    status: Literal["ok", "advice", "problem"]  # only a problem changes the exit status
-    message: str
-    fix: str = ""
-
-
 def examine(home: Path) -> list[Finding]:
     try:
-        space = Workspace(home, warn=lambda _: None)
+        space = Workspace(home, warn=lambda _: None, untouched=True)
     except (PalaceError, OSError) as error:
         return [Finding("config", "problem", str(error), f"$EDITOR {shlex.quote(str(paths.config_file()))}")]
     findings: list[Finding] = []
@@ -57,10 +50,8 @@ def _catalog(space: Workspace) -> Iterator[Finding]:
         yield Finding("catalog", "problem", f"It is corrupt: {fault}.", "palace repair")
         return
     with space.reading() as catalog:
-        count, unfinished = catalog.value("SELECT count(*) FROM sources"), catalog.meta("purge")
-        unindexed = catalog.value(
-            "SELECT count(*) FROM drawers WHERE vector > 0 AND vector NOT IN (SELECT vector FROM tokens)"
-        )
+        count, unfinished = names.count_sources(catalog), purge.is_demanded(catalog)
+        unindexed, waiting = vectors.count_without_tokens(catalog), vectors.count_waiting(catalog)
     if not count:
         yield Finding("catalog", "advice", f"{space.home} holds nothing yet.", "palace-session")
         return
@@ -72,6 +63,9 @@ def _catalog(space: Workspace) -> Iterator[Finding]:
             f"{counted(unindexed, 'drawer')} lost their vectors.",
             "palace repair --reembed",
         )
+    if waiting:
+        message = f"{counted(waiting, 'drawer')} wait to be embedded, and are found by keyword alone."
+        yield Finding("catalog", "advice", message, "palace update")
     if unfinished:
         yield Finding(
             "catalog",
@@ -88,7 +82,7 @@ def _catalog(space: Workspace) -> Iterator[Finding]:
 def _index(space: Workspace) -> Iterator[Finding]:
     with space.reading() as catalog:
         health = space.index.health(catalog, deep=True)
-        needed = catalog.value("SELECT count(DISTINCT vector) FROM drawers")
+        needed = backlog.live(catalog)
         if health.state == "damaged" or (health.state == "ok" and health.vectors + health.pending < needed):
             yield Finding("index", "problem", "It is damaged, so searches scan the catalog.", "palace repair")
         elif health.state == "missing" and needed and space.config.vectors != "exact":
@@ -134,6 +128,8 @@ def _agents(space: Workspace) -> Iterator[Finding]:
     report = update.run(space, "doctor", session.stage_remembered, dry_run=True)
     for failure in report.failures[:10]:
         yield Finding("agents", "problem", failure, "palace-session")
+    for warning in report.unknown_warnings:
+        yield Finding("agents", "advice", warning)
     if behind := [outcome.label.split()[0] for outcome in report.having("new", "changed")]:
         listed = ", ".join(f"{behind.count(agent)} of {agent}" for agent in dict.fromkeys(behind))
         yield Finding("agents", "advice", f"Sessions wait to be filed: {listed}.", "palace update")
@@ -149,15 +145,18 @@ def _docs(space: Workspace) -> Iterator[Finding]:
     from palace_wrappers.docs import scan as docs
 
     with space.reading() as catalog:
-        folders = docs.unfollowed(Feed(catalog, space.config, space.warn, space.progress))
+        folders = docs.unfollowed(
+            Feed(catalog, space.config, space.machine, lambda: space.miner(catalog), space.warn, space.progress)
+        )
     for folder in folders:
         fix = f"palace-docs {shlex.quote(folder)}"
         yield Finding("docs", "advice", f"Those from {folder} are not kept up to date.", fix)
 
 
 def _permissions(space: Workspace) -> Iterator[Finding]:
-    for folder in filter(Path.exists, (space.home, paths.stage_dir())):
-        modes = [folder.stat().st_mode, *(status.st_mode for _, status in files_under(folder))]
+    for folder in filter(Path.exists, (space.home, stage.folder_of(space.home))):
+        own = (status for path, status in files_under(folder) if path.name != ".DS_Store")  # which Finder writes
+        modes = [folder.stat().st_mode, *(status.st_mode for status in own)]
         if any(mode & 0o077 for mode in modes):
             yield Finding(
                 "permissions",

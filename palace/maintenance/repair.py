@@ -1,7 +1,7 @@
 """Repairs: restore the catalog, rebuild the indexes, redact again, and move to another model."""
 
 import shutil
-import sqlite3
+from collections.abc import Iterator
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
@@ -12,9 +12,12 @@ import msgspec
 from palace import embedding as model
 from palace.core.errors import CatalogDamaged, PalaceError
 from palace.core.files import private_dir
-from palace.store import blocks, snapshots, sources
-from palace.store.catalog import FILE_NAME, Catalog
+from palace.core.records import Source
+from palace.store import blocks, filing, snapshots, sources, upkeep, vectors
+from palace.store.catalog import Catalog
+from palace.store.database import FILE_NAME
 from palace.workspace import purge
+from palace.workspace.mining import mining
 from palace.workspace.runs import clear_runs
 from palace.workspace.workspace import Workspace
 
@@ -27,8 +30,8 @@ class Restoration(NamedTuple):
 def catalog_fault(space: Workspace) -> str:
     """What is wrong with the catalog, after reading all of it."""
     try:
-        with space.explained(), closing(Catalog(space.home, write=False)) as catalog:
-            return snapshots.fault(catalog.db)
+        with space.explained(), closing(Catalog(space.home, write=False, untouched=True)) as catalog:
+            return upkeep.fault(catalog)
     except CatalogDamaged as error:
         return error.cause
 
@@ -70,13 +73,10 @@ def restore(space: Workspace, found: Restoration) -> Path:
 def rebuild(space: Workspace) -> int:
     """The vector index always, and the keyword index if it disagrees with the drawers."""
     with space.writing() as catalog:
-        if catalog.meta("purge"):
-            with space.mining():  # which finishes it
+        if purge.is_demanded(catalog):
+            with mining(space):  # which finishes it
                 pass
-        try:
-            catalog.run("INSERT INTO words (words, rank) VALUES ('integrity-check', 1)")
-        except sqlite3.DatabaseError:
-            catalog.run("INSERT INTO words (words) VALUES ('rebuild')")
+        upkeep.mend_keywords(catalog)
         return space.index.rebuild(catalog, space.progress)
 
 
@@ -85,19 +85,21 @@ def redact_again(space: Workspace) -> int:
     from palace.ingest.scrub import scrub
 
     changed = 0
-    with space.mining() as catalog:
+    with mining(space) as catalog:
         if not space.config.redact:
             space.warn("The config has `redact: false`, so the next mine files the secrets again. Turn it on.")
         config = msgspec.structs.replace(space.config, redact=True)
         purge.demand(catalog)
-        rows = sources.select(catalog)
-        with space.miner(catalog, insist=False) as miner:
-            for done, row in enumerate(rows):
-                space.progress("Redacting", done, len(rows))
-                source = sources.record(catalog, row)
-                if (clean := scrub(source, config)) != source:
-                    miner.add(clean)
-                    changed += 1
+        rows, miner = sources.every(catalog), space.miner(catalog, insist=False)
+        for done, row in enumerate(rows):
+            space.progress("Redacting", done, len(rows))
+            source = sources.record(catalog, row)
+            if (clean := scrub(source, config)) != source:
+                # A later version, so that it reaches the other machines, and still by its author.
+                version = msgspec.structs.replace(row.version, revision=filing.next_revision(row.revision))
+                miner.save(miner.chunk(clean), version)
+                changed += 1
+        miner.embed_waiting(space.progress)
         purge.finish(space, catalog)
     return changed
 
@@ -111,21 +113,23 @@ def reembed(space: Workspace) -> int:
     from palace.ingest import chunker
     from palace.ingest.miner import Miner
 
-    with space.mining() as catalog:
+    with mining(space) as catalog:
         target = space.model(model.canonical(space.config.model))
-        # A vector that has lost its tokens gives up its hash, so that its text is embedded again.
-        catalog.run("UPDATE vectors SET hash = row WHERE row NOT IN (SELECT vector FROM tokens)")
-        with Miner(catalog, target, space.machine) as miner:
-            rows = sources.select(catalog)
+        vectors.disown_those_without_tokens(catalog)
+        miner, rows = Miner(catalog, target, space.machine), sources.every(catalog)
+
+        def records() -> Iterator[Source]:
             for done, row in enumerate(rows):
                 space.progress("Embedding", done, len(rows))
-                miner.prepare(sources.record(catalog, row))
-            miner.commit()
-            space.index.discard()
-            with catalog.transaction():
-                catalog.set_meta("model", target.name)
-                catalog.set_meta("chunker", chunker.VERSION)
-                for row in sources.select(catalog):
-                    miner.save(miner.chunk(sources.record(catalog, row)), row.version)
-                sources.drop_unused_vectors(catalog, every_model=True)
+                yield sources.record(catalog, row)
+
+        miner.embed_ahead(records())
+        space.index.discard()
+        with catalog.transaction():
+            catalog.set_meta("model", target.name)
+            catalog.set_meta("chunker", chunker.VERSION)
+            for row in sources.every(catalog):
+                miner.save(miner.chunk(sources.record(catalog, row)), row.version)
+            miner.embed_waiting()  # a note that was written meanwhile
+            vectors.drop_unused(catalog, every_model=True)
         return miner.embedded

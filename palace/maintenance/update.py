@@ -2,15 +2,18 @@
 
 from collections.abc import Callable
 from datetime import timedelta
+from functools import cache
 from pathlib import Path
 
 from palace.core import dates
 from palace.core.errors import PalaceError, UsageError
 from palace.core.files import files_under
 from palace.core.paths import typed_path
+from palace.core.report import Report
+from palace.ingest import stage
 from palace.ingest.feed import Feed
-from palace.ingest.report import Report
-from palace.store import snapshots, sources
+from palace.store import snapshots, upkeep, vectors
+from palace.workspace.mining import mining
 from palace.workspace.runs import clear_runs, recorded
 from palace.workspace.workspace import Workspace
 
@@ -20,9 +23,9 @@ Wrapper = Callable[[Feed], None]
 def run(space: Workspace, command: str, wrapper: Wrapper, *, dry_run: bool = False) -> Report:
     if dry_run:
         with space.reading() as catalog:
-            feed = Feed(catalog, space.config, space.warn, space.progress)
+            feed = Feed(catalog, space.config, space.machine, lambda: space.miner(catalog), space.warn, space.progress)
             wrapper(feed)
-            feed.mine(lambda: space.miner(catalog))
+            feed.finish()
         return feed.report
     with recorded(space.home, command) as failures:
         report = _mine(space, wrapper)
@@ -41,7 +44,7 @@ def staged_folder(folder: Path) -> Wrapper:
             with feed.guarded(str(path)):
                 if path.suffix == ".json":
                     feed.offer_staged(path)
-                else:
+                elif path.suffix != stage.PART_SUFFIX:
                     feed.skip(str(path), "not a staged file")
 
     return wrapper
@@ -56,8 +59,8 @@ def catch_up(space: Workspace) -> Report:
     taken = snapshots.listed(space.home)
     recent = taken and dates.now() - snapshots.taken_at(taken[0]) < timedelta(days=1)
     if report.having("new", "changed") and not recent and not report.interrupted:
-        with space.mining() as catalog:
-            snapshots.take(catalog.db, space.home)
+        with mining(space) as catalog:
+            upkeep.take_snapshot(catalog)
     return report
 
 
@@ -84,24 +87,28 @@ def update(space: Workspace, *, dry_run: bool = False) -> Report:
         failures += report.failures
         if not report.interrupted:
             clear_runs(space.home)  # it has done over whatever any other run failed at
-            with space.mining() as catalog:
-                sources.drop_unused_vectors(catalog)  # those of a run that was killed
+            with mining(space) as catalog:
+                vectors.drop_unused(catalog)  # those of a run that was killed
                 space.tend_index(catalog, fully=True)
-                snapshots.take(catalog.db, space.home)
+                upkeep.take_snapshot(catalog)
     return report
 
 
 def _mine(space: Workspace, wrapper: Wrapper) -> Report:
-    with space.mining() as catalog:
-        feed = Feed(catalog, space.config, space.warn, space.progress)
+    """All of the text is filed before any of it is embedded."""
+    with mining(space) as catalog:
+        miner = cache(lambda: space.miner(catalog))
+        feed = Feed(catalog, space.config, space.machine, miner, space.warn, space.progress)
         try:
-            if space.config.vectors != "exact" and not space.index.exists():
-                space.index.start()  # Chroma is imported on another core while the sources are read
             wrapper(feed)
-            feed.mine(lambda: space.miner(catalog))
-            if feed.report.having("changed", "removed"):
-                sources.drop_unused_vectors(catalog)
+            feed.finish()
+            if space.config.vectors != "exact" and not space.index.exists() and feed.report.having("new"):
+                space.index.start()  # Chroma is imported while the model runs
+            space.embed_waiting(catalog, miner)
             space.tend_index(catalog)
         except KeyboardInterrupt:
             feed.report.interrupted = True
+            feed.commit()
+        if miner.cache_info().currsize:
+            feed.report.embedded += miner().embedded
     return feed.report

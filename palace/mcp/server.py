@@ -9,11 +9,8 @@ from functools import cache
 
 from palace.api import Palace
 from palace.core.errors import PalaceError
-from palace.core.paths import palace_home
-from palace.maintenance.update import catch_up
 from palace.mcp.tools import build, tell_agent
-from palace.workspace.runs import recorded
-from palace.workspace.workspace import Workspace
+from palace.service.host import Host
 
 HANDSHAKE_SECONDS = 0.5
 REST_SECONDS = 30
@@ -52,10 +49,9 @@ class _Feeder(threading.Thread):
             started = time.monotonic()
             with (
                 suppress(PalaceError, KeyboardInterrupt),  # `palace status` shows what failed
-                recorded(palace_home(), "mcp") as failures,
-                closing(Workspace(None, _warn, self._check)) as space,
+                closing(Host(None, _warn, self._check)) as host,
             ):
-                failures += catch_up(space).failures
+                host.catch_up("mcp")
             rest = max(REST_SECONDS, time.monotonic() - started)
 
     def stop(self) -> None:

@@ -1,40 +1,86 @@
-"""What notes, diary entries and facts share: their project, and being filed in one transaction."""
+"""What notes, diary entries and facts share: their project, and being read and filed in one transaction."""
 
-from collections.abc import Sequence
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from palace.core import config, limits
-from palace.core.errors import UsageError
-from palace.core.projects import PROJECT_FILE, Projects, checkout_of
-from palace.core.records import Source
-from palace.ingest.scrub import scrub
-from palace.store import blocks, sources
+from palace.core import config, dates, limits
+from palace.core.errors import PalaceError, UsageError
+from palace.core.records import Kind, Source
+from palace.core.requests import Project
+from palace.ingest.admit import Gate, KeptOut
+from palace.store import blocks, names, sources
+from palace.store.blocks import Blocklist
 from palace.store.catalog import Catalog
 from palace.workspace.workspace import Workspace
 
 
-class Project(NamedTuple):
-    name: str
-    root: str
-    wing: str
+class Writer:
+    def __init__(self, space: Workspace, catalog: Catalog) -> None:
+        self.catalog, self._settings = catalog, space.config
+        self.miner = space.miner(catalog, insist=False)
+        self.rows: list[int] = []
+
+    def redacted(self, draft: Source) -> Source:
+        """What is written is named after its text, so that is redacted first."""
+        from palace.ingest.scrub import scrub
+
+        return scrub(draft, self._settings)
+
+    def file(self, source: Source) -> sources.Row:
+        """Writing something again lifts the block that forgetting it left."""
+        mark = blocks.source_marks(source)[0]
+        if (block := blocks.by_mark(self.catalog, mark)) and block.active:
+            blocks.set_marks(self.catalog, [mark], "", active=False)
+        row = self._save(source)
+        return sources.at_rows(self.catalog, [row])[row]
+
+    def retire(self, source: Source) -> None:
+        """Ending or replacing what a killed purge left behind is not writing it again."""
+        try:
+            self._save(source)
+        except KeptOut:
+            return
+
+    def _save(self, source: Source) -> int:
+        admitted = Gate(self._settings, Blocklist(self.catalog)).admit(source)
+        self.rows.append(self.miner.save(self.miner.chunk(admitted)))
+        return self.rows[-1]
 
 
-def project_of(catalog: Catalog, name: str | None = None, folder: Path | None = None) -> Project:
-    """The one that is named, else the folder's. The home folder is no project."""
-    if name:
-        known = catalog.value("SELECT project FROM sources WHERE project = ? COLLATE NOCASE", config.label(name))
-        docs = catalog.value("SELECT wing FROM sources WHERE project = ? AND kind = 'doc'", known)
-        return Project(known or name, "", docs or config.wing_name(known or name))
-    try:
-        folder = (folder or Path.cwd()).resolve()
-    except FileNotFoundError:
-        raise UsageError("The current folder has been deleted. Go to another, or name the project.") from None
-    if Path.home().resolve().is_relative_to(folder):
-        return Project("", "", "wing_general")
-    name, root = Projects(sources.project_names(catalog)).identify(str(folder))
-    settings = config.load(checkout_of(folder) / PROJECT_FILE, config.ProjectConfig)
-    return Project(name, root, config.wing_name(settings.wing or name))
+@contextmanager
+def writing(space: Workspace) -> Iterator[Writer]:
+    """All that the block reads and files is one transaction, which waits for no mine. The model runs after it."""
+    with space.writing() as catalog:
+        writer = Writer(space, catalog)
+        with catalog.transaction():
+            yield writer
+        try:
+            writer.miner.embed_waiting(only=writer.rows)
+        except PalaceError as error:
+            space.warn(f"{error} It is kept, and is found by keyword until `palace update` embeds it.")
+
+
+def project_of(catalog: Catalog, name: str, here: Project) -> Project:
+    """The one that is named, else the working folder's."""
+    if not name:
+        return here
+    if known := names.project_named(catalog, config.label(name)):
+        return Project(known.name, known.docs_wing or config.wing_name(known.name), known.root, known.repository)
+    return Project(name, config.wing_name(name))
+
+
+def draft(kind: Kind, project: Project, room: str) -> Source:
+    """It has no name or content yet."""
+    return Source(
+        kind,
+        "",
+        project.wing,
+        room,
+        dates.now(),
+        project=project.name,
+        root=project.root,
+        repository=project.repository,
+    )
 
 
 def checked(text: str, what: str) -> str:
@@ -43,21 +89,3 @@ def checked(text: str, what: str) -> str:
     if len(text) > limits.WRITTEN_CHARS:
         raise UsageError(f"The {what} is over {limits.WRITTEN_CHARS:,} characters. Save it as a doc instead.")
     return text.strip()
-
-
-def file(space: Workspace, catalog: Catalog, written: Sequence[Source]) -> list[sources.Row]:
-    """All of them or none. Writing something again lifts the block that forgetting it left."""
-    written = [scrub(source, space.config) for source in written]
-    with space.miner(catalog, insist=False) as miner:
-        prepared = [miner.prepare(source) for source in written]
-        miner.commit()
-        with catalog.transaction():
-            for chunked in prepared:
-                mark = blocks.source_marks(chunked.source)[0]
-                # Ending or replacing what a killed purge left behind is not writing it again.
-                fact, left_behind = chunked.source.fact, sources.by_key(catalog, chunked.source.key)
-                retiring = left_behind and (chunked.source.replaced_by or (fact and fact.valid_to))
-                if not retiring and catalog.value("SELECT active FROM blocks WHERE mark = ?", mark):
-                    blocks.set_marks(catalog, [mark], "", active=False)
-                miner.save(chunked)
-            return [row for source in written for row in sources.select(catalog, "key = ?", source.key)]

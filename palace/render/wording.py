@@ -32,7 +32,7 @@ def parse_range(text: str) -> tuple[int, int | None]:
 
 
 def citation(hit: Hit, here: str) -> str:
-    within = [span(hit)] * (hit.kind in ("session", "doc")) + ["tool work"] * hit.tool
+    within = [span(hit)] * (hit.kind in ("session", "doc")) + ["tool work"] * hit.tool + ["undone"] * hit.undone
     return " · ".join([origin(hit, here), *within])
 
 
@@ -50,6 +50,7 @@ def shown(found: Shown, here: str, *, markdown: bool = False) -> str:
             label = (
                 f"{turn.role.capitalize()} · turn {turn.turn} · {local(turn.time)}"
                 + " · copied by a fork" * turn.copied
+                + " · undone" * turn.undone
             )
             body = [turn.text, *map(_fenced if markdown else _indented, work)]
             blocks.append(
@@ -59,7 +60,7 @@ def shown(found: Shown, here: str, *, markdown: bool = False) -> str:
 
 
 def written(entry: Written, here: str) -> str:
-    return f"[{entry.id}] {origin(entry, here)}\n{entry.text}"
+    return f"[{entry.id}] {origin(entry, here)}{' · pinned' if entry.pinned else ''}\n{entry.text}"
 
 
 def fact(info: FactInfo) -> str:

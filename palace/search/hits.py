@@ -1,8 +1,6 @@
 """Choose the hits among scored drawers, so that copies and one long source do not crowd out the rest."""
 
 import heapq
-import json
-from collections import Counter
 from datetime import UTC, datetime
 from functools import cached_property
 
@@ -10,9 +8,10 @@ from palace.core.dates import iso
 from palace.core.results import Hit
 from palace.search.ranking import Scored
 from palace.search.view import View
-from palace.store import sources
+from palace.store import drawers, sources
 from palace.store.catalog import Catalog
-from palace.store.sources import Drawer
+from palace.store.describe import describe
+from palace.store.drawers import Drawer
 
 SAME_SOURCE = 0.07  # what a drawer's score loses for each better hit from its source
 NEAR_COPY = 0.5  # the share that it loses for each better hit that says nearly the same
@@ -20,9 +19,9 @@ SHARED_WORDS = 0.8
 
 
 class _Candidate:
-    def __init__(self, scored: Scored, source: int, doc: str | None, drawer: Drawer) -> None:
-        self.scored, self.source, self.drawer = scored, source, drawer
-        self.doc = doc  # its project and its path there
+    def __init__(self, scored: Scored, owner: sources.Row, drawer: Drawer) -> None:
+        self.scored, self.source, self.drawer = scored, owner.row, drawer
+        self.doc = (owner.project, owner.title) if owner.kind == "doc" else None
 
     @cached_property
     def words(self) -> set[str]:
@@ -41,11 +40,11 @@ class _Candidate:
 
 def choose(catalog: Catalog, view: View, scored: list[Scored], limit: int) -> list[Hit]:
     rows = [int(view.row[one.slot]) for one in scored]
-    columns = ", ".join(Drawer._fields)
-    doc = "(SELECT project || '/' || title FROM sources s WHERE s.row = source AND kind = 'doc')"
-    query = f"SELECT row, source, {doc}, {columns} FROM drawers WHERE row IN (SELECT value FROM json_each(?))"
-    found = {row: (source, doc, Drawer(*rest)) for row, source, doc, *rest in catalog.rows(query, json.dumps(rows))}
-    candidates = [_Candidate(one, *found[row]) for one, row in zip(scored, rows, strict=True)]
+    found = drawers.at_rows(catalog, rows)
+    owners = sources.at_rows(catalog, {placed.source for placed in found.values()})
+    candidates = [
+        _Candidate(one, owners[found[row].source], found[row].drawer) for one, row in zip(scored, rows, strict=True)
+    ]
     originals = [candidate for candidate in candidates if not candidate.drawer.copied]
     queue = [
         (-candidate.scored.score, -candidate.drawer.time, candidate.drawer.id, n, 0)
@@ -55,7 +54,6 @@ def choose(catalog: Catalog, view: View, scored: list[Scored], limit: int) -> li
     heapq.heapify(queue)
     chosen: list[_Candidate] = []
     scores: list[float] = []
-    per_source: Counter[int] = Counter()
     while queue and len(chosen) < limit:
         # Scores only fall as hits are chosen, so one that is still best after its update is the best.
         negative, time, drawer_id, n, compared = heapq.heappop(queue)
@@ -63,26 +61,24 @@ def choose(catalog: Catalog, view: View, scored: list[Scored], limit: int) -> li
         if compared == len(chosen):
             chosen.append(candidate)
             scores.append(score)
-            per_source[candidate.source] += 1
         elif not any(map(candidate.repeats, chosen[compared:])):
             for other in chosen[compared:]:
                 score -= SAME_SOURCE * (other.source == candidate.source)
                 score -= NEAR_COPY * abs(score) * candidate.nearly(other)
             heapq.heappush(queue, (-score, time, drawer_id, n, len(chosen)))
-    owners = sources.select(catalog, "row IN (SELECT value FROM json_each(?))", json.dumps(list(per_source)))
-    by_row = {owner.row: owner for owner in owners}
-    return [_hit(one, by_row[one.source], score) for one, score in zip(chosen, scores, strict=True)]
+    return [_hit(one, owners[one.source], score) for one, score in zip(chosen, scores, strict=True)]
 
 
 def _hit(candidate: _Candidate, owner: sources.Row, score: float) -> Hit:
     drawer = candidate.drawer
     return Hit(
-        **sources.describe(owner) | {"id": drawer.id, "time": iso(datetime.fromtimestamp(drawer.time, UTC))},
+        **describe(owner) | {"id": drawer.id, "time": iso(datetime.fromtimestamp(drawer.time, UTC))},
         span=(drawer.first, drawer.last),
         text=drawer.labelled,
         score=round(score, 3),
         source_id=owner.id,
         context=drawer.context,
-        tool=drawer.speakers == sources.TOOL,
+        tool=drawer.is_tool_work,
+        undone=bool(drawer.undone),
         weak=candidate.scored.weak,
     )

@@ -12,6 +12,7 @@ from palace.core.words import UNSPACED, WORD
 from palace.search import query as queries
 from palace.search.query import Literal, Query
 from palace.search.view import Ints, Mask, Scores, View
+from palace.store import retrieval
 from palace.store.catalog import Catalog
 
 K1, B = 1.2, 0.75
@@ -49,8 +50,7 @@ def gather(catalog: Catalog, view: View, query: Query, allowed: Mask) -> Evidenc
     for wanted in query.literals:
         slots = matching(queries.phrase(wanted.text)) if WORD.search(wanted.text) else np.empty(0, np.int64)
         if not len(slots) and _worth_a_scan(wanted):
-            sql = "SELECT group_concat(row) FROM drawers WHERE instr(text, ?1) OR instr(text, lower(?1))"
-            slots = view.slots(catalog, sql, wanted.text)
+            slots = view.slots(retrieval.drawers_holding(catalog, wanted.text))
         literal[slots] += allowed[slots]
     total = sum(idf.values()) or 1
     return Evidence(idf, coverage / total, nearness / total, literal, source / (source.max() or 1))

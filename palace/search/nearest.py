@@ -1,6 +1,5 @@
 """The drawers nearest in meaning, by the cheaper of two plans: an exact scan, or the HNSW index."""
 
-import json
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,9 +8,9 @@ from numpy.typing import NDArray
 from palace.core.errors import IndexDamaged, IndexUnavailable, Warn
 from palace.embedding.vectors import Floats
 from palace.index.index import ALTERED, BATCH, Index
-from palace.search.view import Ints, Mask, View, best, integers
+from palace.search.view import Ints, Mask, View, best
+from palace.store import backlog, retrieval, vectors
 from palace.store.catalog import Catalog
-from palace.store.sources import model_tag
 
 NEAREST = 100
 # From here a process that keeps searching does better with HNSW. One search never does: docs/benchmarks.md.
@@ -24,9 +23,9 @@ _BLOCK = 512  # rows whose floats fit the processor's cache
 class _Table:
     """Vectors as the catalog keeps them, in the order of their rows."""
 
-    def __init__(self, catalog: Catalog, condition: str, argument: str) -> None:
+    def __init__(self, catalog: Catalog, wanted: Sequence[int] | None = None) -> None:
         rows, data = [], bytearray()
-        for row, blob in catalog.run(f"SELECT row, vector FROM vectors WHERE {condition} ORDER BY row", argument):
+        for row, blob in retrieval.vectors(catalog, wanted):
             rows.append(row)
             data += blob
         self.rows = np.array(rows, np.int64)
@@ -43,10 +42,6 @@ class _Table:
         if self._lengths is None:
             self._lengths = np.sqrt(squares)
         return dots / self._lengths
-
-
-def _some(catalog: Catalog, rows: Sequence[int]) -> _Table:
-    return _Table(catalog, "row IN (SELECT value FROM json_each(?))", json.dumps(rows))
 
 
 def _by_slot(view: View, table: _Table, query: Floats, wanted: Mask, also: Ints, count: int) -> Floats:
@@ -73,6 +68,8 @@ class Nearest:
     ) -> Floats:
         """By slot, for the nearest drawers and for those in `also`. The rest are NaN."""
         wanted = allowed & view.speech
+        if not wanted.any():
+            return np.full(len(wanted), np.nan, np.float32)
         share = wanted.sum() / max(1, view.speech.sum())
         self._searches += 1
         if share > BROAD and count <= NEAREST and self._use_index(view, setting):
@@ -80,15 +77,15 @@ class Nearest:
             # The index knows no filter, so too few of its hits may be left.
             if found and np.isin(found, view.vector[wanted], kind="table").sum() >= min(NEAREST, len(found) // 2):
                 self.plan = "hnsw"
-                table = _some(catalog, [*found, *view.vector[also].tolist()])
+                table = _Table(catalog, [*found, *view.vector[also].tolist()])
                 return _by_slot(view, table, query, wanted, also, NEAREST)
         self.plan = "exact"
         if self._whole and self._whole[0] is view:
             table = self._whole[1]
         elif share < NARROW:
-            table = _some(catalog, view.vector[wanted].tolist())
+            table = _Table(catalog, view.vector[wanted].tolist())
         else:
-            table = _Table(catalog, "model = ?", model_tag(catalog.meta("model")))
+            table = _Table(catalog)
             self._whole = view, table
         return _by_slot(view, table, query, wanted, also, max(NEAREST, count))
 
@@ -110,7 +107,7 @@ class Nearest:
 
     def _from_index(self, catalog: Catalog, query: Floats) -> list[int] | None:
         """The rows of its nearest vectors and of the pending ones, or None if it cannot serve."""
-        pending = integers(catalog.value("SELECT group_concat(vector) FROM index_queue"))
+        pending = backlog.queued(catalog)
         if len(pending) > MOST_PENDING or not self._index.exists():
             return None
         try:
@@ -119,8 +116,7 @@ class Nearest:
             self._complain(error)
             return None
         self._warned = False
-        sql = "SELECT row FROM vectors WHERE hash IN (SELECT value FROM json_each(?))"
-        return [*catalog.column(sql, json.dumps(hashes)), *pending.tolist()]
+        return [*vectors.rows_by_hash(catalog, hashes).values(), *pending]
 
     def _complain(self, error: IndexUnavailable) -> None:
         if self._warned or not str(error):  # an index that is merely in use is no news

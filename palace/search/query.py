@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import pairwise
 from typing import NamedTuple
 
-from palace.core import dates, limits
+from palace.core import limits
 from palace.core.errors import UsageError
 from palace.core.text import storable
 from palace.core.words import RUN, STOP_WORDS, UNSPACED, WORD, parts
@@ -28,7 +28,7 @@ class Query(NamedTuple):
     text: str
     terms: list[str]  # the words that carry meaning, or pairs of CJK characters
     literals: list[Literal]
-    period: tuple[datetime, datetime] | None
+    period: tuple[datetime, datetime] | None = None
 
     @property
     def pairs(self) -> list[tuple[str, str]]:
@@ -50,7 +50,7 @@ def parse(text: str) -> Query:
         if phrase := (match[1] or match[2]).strip():
             literals[phrase] = Literal(phrase, quoted=True, whole=match[0] == text)
     strongest = sorted(literals.values(), key=lambda literal: (not literal.quoted, not literal.whole))
-    return Query(text, terms, strongest[:8], dates.named_in(text))
+    return Query(text, terms, strongest[:8])
 
 
 def _terms(run: str) -> list[str]:

@@ -1,9 +1,8 @@
 """One score for chat and docs alike. docs/search.md explains the signals, docs/benchmarks.md their weights."""
 
-import json
 import re
 from collections import Counter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from palace.embedding.vectors import Embedding, Floats, content_tokens, unpack
 from palace.search.keywords import Evidence
 from palace.search.query import Query
 from palace.search.view import Ints, Scores, View, best, repeats
+from palace.store import retrieval
 from palace.store.catalog import Catalog
 
 KEYWORD_CANDIDATES = 100
@@ -67,7 +67,7 @@ def rescore(
     own = TOOL_WORK * evidence.coverage[slots] ** 2
     own[speech] = cosines[slots[speech]] + LATE * _late(catalog, query, asked, evidence, view.vector[slots[speech]])
     literal = _literal(catalog, view, query, evidence, slots)
-    gists = _lookup(catalog, "SELECT source, vector FROM gists WHERE source", view.source[slots])
+    gists = retrieval.gists(catalog, view.source[slots].tolist())
     meaning = dict(zip(gists, unpack(list(gists.values())) @ asked.vector, strict=True)) if gists else {}
     source = np.array([meaning.get(row, 0) for row in view.source[slots].tolist()])
     scores = own + literal + SOURCE_MEANING * source + _shared(view, query, evidence, slots)
@@ -104,7 +104,7 @@ def _late(catalog: Catalog, query: Query, asked: Embedding, evidence: Evidence, 
     weights = np.array([evidence.idf.get(word.lower(), rarest) / pieces[word] for word in words], np.float32)
     width = tokens.shape[1]
     tokens = tokens / (np.linalg.norm(tokens, axis=1, keepdims=True) * width**0.5)
-    stored = _lookup(catalog, "SELECT vector, signs FROM tokens WHERE vector", vectors)
+    stored = retrieval.token_signs(catalog, vectors.tolist())
     blobs = [stored[row] for row in vectors.tolist()]
     size = (width + 7) // 8
     bits = np.unpackbits(np.frombuffer(b"".join(blobs), np.uint8).reshape(-1, size), axis=1, count=width)
@@ -117,7 +117,7 @@ def _late(catalog: Catalog, query: Query, asked: Embedding, evidence: Evidence, 
 
 def _literal(catalog: Catalog, view: View, query: Query, evidence: Evidence, slots: Ints) -> Scores:
     rows = view.row[slots]
-    found = _lookup(catalog, "SELECT row, text FROM drawers WHERE row", rows[evidence.literal[slots] > 0])
+    found = retrieval.texts(catalog, rows[evidence.literal[slots] > 0].tolist())
     texts = [" ".join(found.get(row, "").split()) for row in rows.tolist()]
     bonus = np.zeros(len(slots))
     for literal in query.literals if found else ():
@@ -138,7 +138,3 @@ def _holds(text: str, literal: str) -> float:
     # Letter case tells identifiers apart, but not a word from the same word opening a sentence.
     case = re.IGNORECASE if literal[1:].islower() else re.NOFLAG
     return 1 if re.search(rf"(?<!\w){re.escape(literal)}(?!\w)", text, case) else 0.6
-
-
-def _lookup(catalog: Catalog, select: str, keys: Ints) -> dict[int, Any]:
-    return dict(catalog.rows(f"{select} IN (SELECT value FROM json_each(?))", json.dumps(keys.tolist())))

@@ -5,13 +5,13 @@ from collections.abc import Callable
 import numpy as np
 
 from palace.core.errors import Warn
+from palace.core.requests import Search
 from palace.core.results import Hit
 from palace.embedding.vectors import Model
 from palace.index.index import Index
 from palace.search import hits, keywords, ranking
-from palace.search.filters import Filters
 from palace.search.nearest import Nearest
-from palace.search.query import Query
+from palace.search.query import parse
 from palace.search.view import View
 from palace.store.catalog import Catalog
 
@@ -22,11 +22,14 @@ class Searcher:
         self._load_model = load_model
         self._view: View | None = None
 
-    def search(self, catalog: Catalog, query: Query, filters: Filters, limit: int, plan: str) -> list[Hit]:
+    def search(self, catalog: Catalog, request: Search, plan: str) -> list[Hit]:
+        query, limit = parse(request.query)._replace(period=request.period), request.limit
+        if not query.text and not request.filters.file:
+            return []
         if self._view is None or self._view.state != catalog.meta("state"):
             self._view = View(catalog)
         view = self._view
-        allowed = view.allowed(catalog, filters)
+        allowed = view.allowed(catalog, request.filters, undone=request.undone)
         if not allowed.any():
             return []
         if not query.text:

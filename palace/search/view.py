@@ -3,56 +3,60 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from palace.search.filters import Filters
+from palace.core.requests import Filters
+from palace.core.scope import Scope
+from palace.store import retrieval
 from palace.store.catalog import Catalog
-from palace.store.sources import CURRENT
 
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 Scores = NDArray[np.floating]
 
 
-def integers(text: str | None) -> Ints:
-    """From group_concat, which hands over a column many times faster than its rows do."""
+def integers(text: retrieval.Integers) -> Ints:
     return np.fromstring(text or "", np.int64, sep=",")
 
 
 class View:
     def __init__(self, catalog: Catalog) -> None:
         self.state = catalog.meta("state")
-        columns = ", ".join(f"group_concat({c})" for c in ("row", "source", "ifnull(vector, 0)", "size", "time"))
-        [found] = catalog.rows(f"SELECT {columns} FROM drawers INDEXED BY drawers_by_source")
-        self.row, self.source, self.vector, self.size, self.time = map(integers, found)
-        self.speech = self.vector > 0
-        self.source_size = np.bincount(self.source, self.size * self.speech)
+        self.row, self.source, self.vector, self.size, self.time = map(integers, retrieval.columns(catalog))
         self._slot = np.zeros(self.row.max(initial=0) + 1, np.int64)
         self._slot[self.row] = np.arange(len(self.row))
-        self._current = self._of_sources(catalog, CURRENT, [])
+        self.speech = self.vector > 0  # and embedded
+        self.waiting = self._mask(retrieval.waiting_drawers(catalog))
+        self.undone = self._mask(retrieval.undone_drawers(catalog))
+        self.source_size = np.bincount(self.source, np.where((self.speech | self.waiting) & ~self.undone, self.size, 0))
+        self._unfiltered: dict[Scope, Mask] = {}
 
-    def slots(self, catalog: Catalog, sql: str, *args: object) -> Ints:
-        """Of the drawers whose rows a group_concat query gives."""
-        return self._slot[integers(catalog.value(sql, *args))]
+    def slots(self, rows: retrieval.Integers) -> Ints:
+        return self._slot[integers(rows)]
 
     def matching(self, catalog: Catalog, expression: str) -> Ints:
-        return self.slots(catalog, "SELECT group_concat(rowid) FROM words WHERE words MATCH ?", expression)
+        return self.slots(retrieval.drawers_matching(catalog, expression))
 
-    def allowed(self, catalog: Catalog, filters: Filters) -> Mask:
-        condition, arguments = filters.on_sources(catalog)
-        mask = self._of_sources(catalog, condition, arguments) if arguments else self._current
+    def allowed(self, catalog: Catalog, filters: Filters, *, undone: bool) -> Mask:
+        """The drawers that the scope and the filters leave. Every count that a search makes is of these alone."""
+        if filters != Filters():
+            mask = self._of_sources(catalog, filters)
+        elif (mask := self._unfiltered.get(catalog.scope)) is None:  # type: ignore[assignment]
+            mask = self._unfiltered[catalog.scope] = self._of_sources(catalog, filters)
+        if not (undone and catalog.scope.owner):
+            mask = mask & ~self.undone
         if filters.since or filters.until:
-            start, end = filters.times()
+            start, end = filters.times
             mask = mask & (self.time >= start) & (self.time < end)
         if filters.file:
-            # What was said in the exchange is the "why"; of its tool work, only that turn's counts.
-            condition, arguments = filters.on_touches()
-            sql = f"""SELECT group_concat(DISTINCT d.row) FROM touches t JOIN drawers d USING (source)
-                WHERE {condition} AND iif(d.vector, d.first BETWEEN t.first AND t.last, d.first = t.turn)"""
-            mask = mask & np.isin(np.arange(len(mask)), self.slots(catalog, sql, *arguments), kind="table")
+            mask = mask & self._mask(retrieval.drawers_touching(catalog, filters.file))
         return mask
 
-    def _of_sources(self, catalog: Catalog, condition: str, arguments: list[str]) -> Mask:
-        rows = catalog.value(f"SELECT group_concat(row) FROM sources WHERE {condition}", *arguments)
-        return np.isin(self.source, integers(rows), kind="table")
+    def _mask(self, rows: retrieval.Integers) -> Mask:
+        mask = np.zeros(len(self.row), np.bool_)
+        mask[self.slots(rows)] = True
+        return mask
+
+    def _of_sources(self, catalog: Catalog, filters: Filters) -> Mask:
+        return np.isin(self.source, integers(retrieval.allowed_sources(catalog, filters)), kind="table")
 
 
 def best(scores: Scores, count: int) -> Ints:

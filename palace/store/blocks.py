@@ -10,9 +10,10 @@ import msgspec
 from msgspec.structs import replace
 
 from palace.core.files import write_atomically
-from palace.core.records import Count, Source, Tool, Turn, digest
+from palace.core.records import BRANCH, Count, Source, Tool, Turn, Usage, digest
+from palace.store import inputs
 from palace.store.catalog import Catalog
-from palace.store.sources import BRANCH, next_revision
+from palace.store.filing import next_revision
 
 MIRROR = "forgotten.json"
 
@@ -57,6 +58,11 @@ def listed(catalog: Catalog) -> list[Block]:
     return [Block(mark, label, bool(active), revision) for mark, label, active, revision in rows]
 
 
+def by_mark(catalog: Catalog, mark: str) -> Block | None:
+    rows = catalog.rows("SELECT label, active, revision FROM blocks WHERE mark = ?", mark)
+    return next((Block(mark, label, bool(active), revision) for label, active, revision in rows), None)
+
+
 def set_marks(catalog: Catalog, marks: Iterable[str], label: str, *, active: bool) -> None:
     revision = next_revision(catalog.value("SELECT max(revision) FROM blocks") or 0)
     merge(catalog, [Block(mark, label, active, revision) for mark in marks])
@@ -71,8 +77,7 @@ def merge(catalog: Catalog, blocks: Iterable[Block]) -> list[Block]:
             catalog.put("blocks", [msgspec.structs.astuple(block)])
             news.append(block)
     if news:
-        catalog.run("UPDATE inputs SET stamp = ''")
-        catalog.run("DELETE FROM synced")  # what was passed over may be taken now
+        inputs.read_all_again(catalog)
         # A copy outside the catalog keeps an older snapshot from bringing anything back.
         write_atomically(catalog.home / MIRROR, msgspec.json.encode(listed(catalog)))
     return news
@@ -116,9 +121,17 @@ class Blocklist:
         lost_opening = replace(left, title="").heading != replace(source, title="").heading
         return replace(left, title="") if lost_opening else left
 
+    def cutoff(self, key: str) -> float:
+        """The moment before which a session is forgotten."""
+        return float("inf") if f"source:{key}" in self._marks else self._before.get(key, float("-inf"))
+
+    def apply_to_usage(self, usage: Usage) -> Usage:
+        cutoff = self.cutoff(usage.key)
+        return replace(usage, calls=tuple(call for call in usage.calls if call.time.timestamp() >= cutoff))
+
     def _turn(self, turn: Turn, cutoff: float) -> Turn:
         if turn.time.timestamp() < cutoff or (turn.copied and turn_mark(turn) in self._marks):
-            return Turn(turn.role, turn.time)
+            return Turn(turn.role, turn.time, undone=turn.undone)
         tools = (
             Tool(
                 tool.name,

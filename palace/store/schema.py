@@ -1,4 +1,7 @@
-"""The catalog's format. Step N takes it from version N - 1 to N; a released step never changes."""
+"""The catalog's format. Step N takes it from version N - 1 to N; a released step never changes.
+
+`upgrade.py` has what a step does to the rows. docs/formats.md describes the tables as they now stand.
+"""
 
 APPLICATION_ID = 0x70616C61
 
@@ -71,5 +74,57 @@ STEPS: list[str] = [
 
     -- The files of each sync folder that have been read.
     CREATE TABLE synced (folder TEXT NOT NULL, name TEXT NOT NULL, PRIMARY KEY (folder, name)) WITHOUT ROWID;
+    """,
+    """
+    ALTER TABLE sources RENAME COLUMN staged_stamp TO repository;
+    UPDATE sources SET repository = '';
+    ALTER TABLE sources ADD COLUMN forked_from TEXT NOT NULL DEFAULT '';
+    ALTER TABLE sources ADD COLUMN started REAL NOT NULL DEFAULT 0;
+    ALTER TABLE sources ADD COLUMN length INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE sources ADD COLUMN reader INTEGER NOT NULL DEFAULT 0;
+    DROP INDEX sources_by_staged;
+    CREATE INDEX sources_by_parent ON sources (parent);
+
+    -- It takes the place of `records`. Part 0 is a source without its turns, and each later one has 32 turns.
+    -- The data is JSON, packed with zlib.
+    CREATE TABLE parts (
+        source INTEGER NOT NULL REFERENCES sources ON DELETE CASCADE, number INTEGER NOT NULL,
+        messages INTEGER NOT NULL, digest TEXT NOT NULL, data BLOB NOT NULL, UNIQUE (source, number));
+
+    -- Text is filed before it is embedded: a drawer of speech with no vector is waiting for one.
+    ALTER TABLE drawers ADD COLUMN exchange INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE drawers ADD COLUMN undone INTEGER NOT NULL DEFAULT 0;
+    CREATE INDEX drawers_waiting ON drawers (time) WHERE vector IS NULL AND speakers != '0:tool';
+    CREATE INDEX drawers_undone ON drawers (source) WHERE undone;
+    DROP INDEX touches_by_source;
+    CREATE INDEX touches_by_source ON touches (source, turn);
+
+    -- Where a drawer stood whose text has since grown, been redacted or been read better.
+    CREATE TABLE former_ids (
+        id TEXT NOT NULL, source INTEGER NOT NULL REFERENCES sources ON DELETE CASCADE, time INTEGER NOT NULL,
+        first INTEGER NOT NULL, tool INTEGER NOT NULL, PRIMARY KEY (id, source)) WITHOUT ROWID;
+    CREATE INDEX former_ids_by_source ON former_ids (source);
+
+    -- Vectors that have lost a drawer, and may have no other.
+    CREATE TABLE released (vector INTEGER PRIMARY KEY);
+    CREATE TRIGGER vector_released AFTER DELETE ON drawers WHEN old.vector IS NOT NULL BEGIN
+        INSERT OR IGNORE INTO released VALUES (old.vector);
+    END;
+
+    ALTER TABLE inputs ADD COLUMN unknown TEXT NOT NULL DEFAULT '';
+    ALTER TABLE inputs ADD COLUMN basis TEXT NOT NULL DEFAULT '';
+    ALTER TABLE inputs ADD COLUMN checkpoint TEXT NOT NULL DEFAULT '';
+
+    -- Usage. A spender is a session that called a model, whether or not it is filed.
+    CREATE TABLE spenders (
+        row INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, id TEXT NOT NULL, kind TEXT NOT NULL,
+        name TEXT NOT NULL, agent TEXT NOT NULL, wing TEXT NOT NULL, room TEXT NOT NULL, project TEXT NOT NULL,
+        root TEXT NOT NULL, repository TEXT NOT NULL, cwd TEXT NOT NULL, parent TEXT NOT NULL,
+        started REAL NOT NULL, author TEXT NOT NULL, machine TEXT NOT NULL);
+    CREATE TABLE calls (
+        spender INTEGER NOT NULL REFERENCES spenders ON DELETE CASCADE, id TEXT NOT NULL, time REAL NOT NULL,
+        model TEXT NOT NULL, input INTEGER NOT NULL, output INTEGER NOT NULL, cache_read INTEGER NOT NULL,
+        cache_write INTEGER NOT NULL, cache_write_1h INTEGER NOT NULL, provider TEXT NOT NULL,
+        tier TEXT NOT NULL, cost REAL, partial INTEGER NOT NULL, PRIMARY KEY (spender, id)) WITHOUT ROWID;
     """,
 ]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from palace.core.errors import CatalogDamaged
 from palace.core.files import flush, locked, private_dir
-from palace.store import schema
+from palace.store import parts, schema
 
 KEEP = 3
 SPACING = timedelta(hours=20)
@@ -30,7 +30,10 @@ def fault(db: sqlite3.Connection) -> str:
             return "it is empty, or not a palace's catalog"
         if (found := db.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
             return " ".join(found.split())[:200]
-        unreadable = db.execute("SELECT count(*) FROM records WHERE NOT json_valid(json)").fetchone()[0]
+        if db.execute("PRAGMA user_version").fetchone()[0] == 1:
+            unreadable = db.execute("SELECT count(*) FROM records WHERE NOT json_valid(json)").fetchone()[0]
+        else:
+            unreadable = sum(1 for (data,) in db.execute("SELECT data FROM parts") if not parts.is_sound(data))
     except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
         code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR)
         if isinstance(error, sqlite3.OperationalError) and code != sqlite3.SQLITE_ERROR:

@@ -4,14 +4,13 @@
 """
 
 import shutil
-import time
 
-from palace.core import paths
-from palace.core.errors import IndexUnavailable, PalaceError
+from palace.core.errors import IndexUnavailable
+from palace.core.requests import Filters
 from palace.ingest import stage
-from palace.store import snapshots, sources
+from palace.store import filing, sources, upkeep, usage, vectors
 from palace.store.blocks import Blocklist
-from palace.store.catalog import BUSY_SECONDS, Catalog
+from palace.store.catalog import Catalog
 from palace.workspace.runs import clear_runs
 from palace.workspace.workspace import Workspace
 
@@ -20,35 +19,45 @@ def demand(catalog: Catalog) -> None:
     catalog.set_meta("purge", 1)
 
 
+def is_demanded(catalog: Catalog) -> bool:
+    return bool(catalog.meta("purge"))
+
+
 def finish(space: Workspace, catalog: Catalog) -> None:
-    """In a run that has its turn."""
+    """The caller holds mine.lock."""
     # A staged file may be older or newer than the catalog's copy, so none is trusted to be clean.
-    stage.clear(paths.stage_dir())
+    stage.clear(space.home)
     clear_runs(space.home)  # a failure may quote a title
     blocklist = Blocklist(catalog)
-    gone = []
-    for row in sources.select(catalog):
+    gone, changed = [], []
+    for row in sources.every(catalog):
         source = sources.record(catalog, row)
         if (left := blocklist.apply(source)) is None:
             gone.append(row)
         elif left != source:
-            with space.miner(catalog, insist=False) as miner:
-                miner.add(left, row.version)  # not a new version: every machine takes the same lines out
+            miner = space.miner(catalog, insist=False)
+            # It is not a new version: every machine takes the same lines out.
+            changed.append(miner.save(miner.chunk(left), row.version, keep_ids=False))
+    if changed:
+        space.miner(catalog, insist=False).embed_waiting(only=changed)
     space.progress("Erasing", 0, None)
     with catalog.transaction():
         blocklist = Blocklist(catalog)  # writing a note again lifts its block, and waits for no purge
         for row in gone:
             if blocklist.apply(sources.record(catalog, row)) is None:
-                sources.delete(catalog, row.key)
-        sources.drop_unused_vectors(catalog, every_model=True)
-        catalog.run("INSERT INTO words (words) VALUES ('rebuild')")  # FTS5 only marks its deletions
+                filing.delete(catalog, row.key)
+        for spender in usage.spenders(catalog, Filters()):
+            if (cutoff := blocklist.cutoff(spender.key)) > spender.started:
+                usage.erase(catalog, spender, before=cutoff)
+        vectors.drop_unused(catalog, every_model=True)
+        upkeep.rebuild_keywords(catalog)  # FTS5 only marks its deletions
     space.index.discard()
-    catalog.run("VACUUM")
-    _empty_wal(catalog)
+    upkeep.vacuum(catalog)
+    upkeep.empty_wal(catalog)
     shutil.rmtree(space.home / "damaged", ignore_errors=True)
     if any(space.home.glob("snapshots/*")):
-        snapshots.take(catalog.db, space.home, only=True)
-    catalog.run("DELETE FROM meta WHERE key = 'purge'")
+        upkeep.take_snapshot(catalog, only=True)
+    catalog.set_meta("purge", None)
     if not space.config.chroma:
         space.tend_index(catalog)
         return
@@ -56,12 +65,3 @@ def finish(space: Workspace, catalog: Catalog) -> None:
         space.index.rebuild(catalog, space.progress)
     except IndexUnavailable as error:
         space.warn(f"{error} The old vectors, but no text, stay there until `palace repair` reaches it.")
-
-
-def _empty_wal(catalog: Catalog) -> None:
-    """SQLite waits for readers and writers, but gives up at once while another process checkpoints."""
-    deadline = time.monotonic() + BUSY_SECONDS
-    while catalog.value("PRAGMA wal_checkpoint(TRUNCATE)"):
-        if time.monotonic() > deadline:
-            raise PalaceError("Another process is still reading the old text. Stop it, then run `palace update`.")
-        time.sleep(0.05)

@@ -1,9 +1,8 @@
 """One process's hold on one palace: its settings, its catalog, and the model and index once they are needed."""
 
 import os
-import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +13,9 @@ from palace.core import config, paths
 from palace.core.errors import IndexUnavailable, PalaceError, Warn
 from palace.core.files import holding, open_lock
 from palace.core.progress import Progress, silent
-from palace.store.catalog import FILE_NAME, Catalog, explain, file_identity
+from palace.core.scope import EVERYTHING, Scope
+from palace.store import database, vectors
+from palace.store.catalog import Catalog
 
 if TYPE_CHECKING:
     from palace.embedding.vectors import Model
@@ -24,7 +25,12 @@ if TYPE_CHECKING:
 
 
 class Workspace:
-    def __init__(self, home: str | Path | None, warn: Warn, progress: Progress = silent) -> None:
+    """One that must leave the palace `untouched` reads an older format without upgrading it."""
+
+    def __init__(
+        self, home: str | Path | None, warn: Warn, progress: Progress = silent, *, untouched: bool = False
+    ) -> None:
+        self._untouched = untouched
         self.home, self.warn, self.progress = paths.palace_home(home), warn, progress
         self.config = config.load(paths.config_file(), config.Config)
         self._reader: Catalog | None = None
@@ -79,9 +85,8 @@ class Workspace:
         """One thread at a time, and errors as sentences."""
         with self._threads:
             try:
-                yield
-            except sqlite3.Error as error:
-                raise explain(error, self.home) from error
+                with database.explained(self.home):
+                    yield
             except BrokenPipeError:
                 raise
             except OSError as error:
@@ -91,14 +96,12 @@ class Workspace:
                 ) from error
 
     @contextmanager
-    def reading(self) -> Iterator[Catalog]:
+    def reading(self, scope: Scope = EVERYTHING) -> Iterator[Catalog]:
         with self.explained():
-            old = self._reader
-            if old is None or old.frozen or old.identity != file_identity(old.path):
+            if self._reader is None or self._reader.stale:
                 self.close()
-                self._reader = Catalog(self.home, write=False)
-            assert self._reader
-            with self._reader.transaction(write=False):
+                self._reader = Catalog(self.home, write=False, untouched=self._untouched)
+            with self._reader.reading(scope):
                 yield self._reader
 
     @contextmanager
@@ -106,16 +109,6 @@ class Workspace:
         """For a write that is one transaction. It waits for no mine."""
         with self.explained(), closing(Catalog(self.home, write=True)) as catalog:
             self.config = config.load(paths.config_file(), config.Config)  # a server may have run for days
-            yield catalog
-
-    @contextmanager
-    def mining(self) -> Iterator[Catalog]:
-        """For work in many steps. Such runs take turns, so none embeds what another has just done."""
-        with self.writing() as catalog, self.turn():
-            if catalog.meta("purge"):
-                from palace.workspace.purge import finish
-
-                finish(self, catalog)
             yield catalog
 
     @contextmanager
@@ -132,6 +125,12 @@ class Workspace:
         finally:
             os.close(descriptor)
 
+    def embed_waiting(self, catalog: Catalog, miner: Callable[[], "Miner"]) -> None:
+        """What this run has filed, and whatever an earlier one left. With nothing waiting, no model is loaded."""
+        if vectors.count_waiting(catalog):
+            miner().embed_waiting(self.progress)
+        vectors.drop_released(catalog)
+
     def tend_index(self, catalog: Catalog, *, fully: bool = False) -> None:
         """The catalog has everything by now, so trouble with the index is a warning."""
         if self.config.vectors != "exact":
@@ -146,6 +145,6 @@ class Workspace:
         """Under `vectors: hnsw` the user wants the index, so a search that finds none builds it."""
         if self.config.vectors != "hnsw" or self.config.chroma or self.index.exists():
             return
-        if os.access(self.home, os.W_OK) and file_identity(self.home / FILE_NAME):
+        if os.access(self.home, os.W_OK) and database.file_identity(self.home / database.FILE_NAME):
             with suppress(PalaceError), self.writing() as catalog:  # the search has its answer by now
                 self.tend_index(catalog)

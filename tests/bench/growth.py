@@ -59,7 +59,8 @@ def fill(args) -> None:
     from palace.core.records import Source
     from palace.embedding.vectors import unpack
     from palace.ingest.miner import Miner
-    from palace.store import sources
+    from palace.store import vectors
+    from palace.workspace.mining import mining
     from palace.workspace.workspace import Workspace
 
     corpora = [data for path in args.sets for data in corpus.load(path)]
@@ -75,15 +76,18 @@ def fill(args) -> None:
             return rng.choice(common) + rng.choice(["", f"\nRun {rng.random()}"])
         return "\n".join(rng.sample(sentences, 4))
 
-    with closing(Workspace(None, print)) as space, space.mining() as catalog:
+    with closing(Workspace(None, print)) as space, mining(space) as catalog:
         real = space.model(DEFAULT_MODEL)
         model, docs = Composed(real, sentences), range(args.fill // PER_DOC)
         for chosen in [docs, *(rng.sample(docs, len(docs) // 10) for _ in range(args.churn))]:
-            with Miner(catalog, model, "bench") as miner:
+            miner = Miner(catalog, model, "bench")
+            with catalog.transaction():
                 for n in chosen:
                     text = "\n\n".join(f"# Part\n{section()}" for _ in range(PER_DOC))
-                    miner.add(Source("doc", f"/docs/{n}.md", "wing_bench", "docs", datetime.now(UTC), text=text))
-            sources.drop_unused_vectors(catalog)
+                    doc = Source("doc", f"/docs/{n}.md", "wing_bench", "docs", datetime.now(UTC), text=text)
+                    miner.save(miner.chunk(doc))
+            miner.embed_waiting()
+            vectors.drop_unused(catalog)
             space.tend_index(catalog, fully=True)
         hashes, blobs = zip(*catalog.rows("SELECT hash, vector FROM vectors"), strict=True)
         matrix, hits = unpack(blobs), []

@@ -7,9 +7,9 @@ import pytest
 from machines import Machine, exported, imported, quick_palace, records, tree  # noqa: F401
 from palace import Palace
 from palace.core import limits, paths
+from palace.core.report import Report
+from palace.core.requests import Filters
 from palace.exchange import archive
-from palace.ingest.report import Report
-from palace.search.filters import Filters
 from support import (
     contents,
     files_with,
@@ -172,7 +172,7 @@ def test_a_deletion_names_docs_only():
 
 
 def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch):
-    monkeypatch.setattr("palace.ingest.miner.WAITING_CHARS", 100_000)
+    monkeypatch.setattr("palace.ingest.batch.MOST_CHARS", 100_000)
     tools = [{"name": "bash", "output": "it compiled\n" * 1000}] * 3
     turns = [{"role": "assistant", "time": TIME, "tools": tools}]
     imported(line())  # the model and the modules load outside the measurement

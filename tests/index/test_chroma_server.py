@@ -90,7 +90,7 @@ def searched(warnings):
     with Palace(warn=warnings.append) as reader:
         for _ in range(2):
             assert "orchestra" in reader.search("classical music concert")[0].text
-        return reader._space.searcher.nearest.plan
+        return reader._service._space.searcher.nearest.plan
 
 
 def test_a_server_that_dies_in_a_mine_costs_nothing(server, home):

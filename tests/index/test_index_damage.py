@@ -21,6 +21,7 @@ from palace.core.files import locked
 from palace.index import index, state
 from palace.index.client import Worker
 from palace.maintenance import repair
+from palace.workspace.mining import mining
 from support import configure, mine_docs, run, space, write, write_tree
 from upkeep import McpServer, assert_index_is_whole, every_file, group_is_gone, health, sentence, wait_until
 
@@ -90,14 +91,14 @@ def damage(home, name, harm, unseen=False):
 
 
 def plan(palace):
-    return palace._space.searcher.nearest.plan
+    return palace._service._space.searcher.nearest.plan
 
 
 @pytest.mark.parametrize("setting", ["auto", "hnsw"])
 @pytest.mark.parametrize("case", DAMAGE, ids=lambda case: "-".join(case[:2]) + "-unseen" * case[2])
 def test_damage_costs_no_hit_and_one_warning(built, setting, case, monkeypatch):
     folder, answers, reader, warnings = built
-    opened, heals = reader._space, case in HEALED or os.environ.get("DAMAGE_ALL")
+    opened, heals = reader._service._space, case in HEALED or os.environ.get("DAMAGE_ALL")
     monkeypatch.setenv("PALACE_HOME", str(opened.home))
     configure(vectors=setting)
     opened.config = config.load(paths.config_file(), config.Config)
@@ -111,7 +112,7 @@ def test_damage_costs_no_hit_and_one_warning(built, setting, case, monkeypatch):
 
     assert [reader.search(query) for query in QUERIES] == answers
     if setting == "auto":  # a scan never reads the index, so it takes an update to see rot
-        with opened.mining() as catalog:
+        with mining(opened) as catalog:
             opened.tend_index(catalog, fully=True)
     assert len(warnings) == 1 and "index is damaged" in warnings[0]
     if heals:
@@ -158,8 +159,8 @@ def test_a_reader_sees_pending_vectors_then_flushes_and_a_repair_of_others(built
 
         with locked(copy / "index.lock"):
             assert "physician" in reader.search("doctor medicine")[0].text and plan(reader) == "exact"
-        with reader._space.mining() as catalog:
-            reader._space.tend_index(catalog, fully=True)
+        with mining(reader._service._space) as catalog:
+            reader._service._space.tend_index(catalog, fully=True)
     assert not warnings
     assert_index_is_whole()
 
@@ -170,8 +171,8 @@ def test_a_flush_does_not_seal_in_rot(copy):
         reader.search(QUERIES[0])
         reader.note("One more vector.")
         damage(copy, "link_lists.bin", "garbage", unseen=True)
-        with reader._space.mining() as catalog, pytest.raises(index.IndexDamaged):
-            reader._space.index._flush(catalog, lambda *_: None, 1)
+        with mining(reader._service._space) as catalog, pytest.raises(index.IndexDamaged):
+            reader._service._space.index._flush(catalog, lambda *_: None, 1)
 
 
 def test_a_repair_that_cannot_prove_its_index_keeps_the_old_one(copy, monkeypatch):

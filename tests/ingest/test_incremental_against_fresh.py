@@ -49,9 +49,10 @@ class History(RuleBasedStateMachine):
 
     @precondition(lambda self: self.turns)
     @rule(data=st.data(), text=TEXTS)
-    def edit_a_turn(self, data, text):
+    def lengthen_a_turn(self, data, text):
+        """Any other edit leaves an undone turn, which a fresh mine cannot have: see test_history.py."""
         name = data.draw(st.sampled_from(sorted(self.turns)))
-        self.turns[name] = [text, *self.turns[name][1:]]
+        self.turns[name] = [f"{self.turns[name][0]} {text}", *self.turns[name][1:]]
         put_session(name, *self.turns[name])
 
     @precondition(lambda self: self.turns)

@@ -44,14 +44,14 @@ EDGES = ("before", "after")
 AIMS = {
     "random": ("palace.workspace.workspace:Workspace.writing", 1, ["later"]),
     "staging": ("palace.ingest.stage.write_atomically", 2, EDGES),
-    "commit": ("palace.store.sources.set_drawers", 2, EDGES),
+    "commit": ("palace.store.filing.set_drawers", 2, EDGES),
     "flush": ("palace.index.client:Worker.call", 1, ["flush"]),
     "swap": ("palace.index.index:Index._remove_all_but", 1, ["before"]),
     "stamp": ("palace.index.state.save", 1, EDGES),
     "snapshot": ("palace.store.snapshots.flush", 1, EDGES),
     "block": ("palace.workspace.purge.demand", 1, EDGES),
-    "erasing": ("palace.store.sources.delete", 1, EDGES),
-    "wal": ("palace.workspace.purge._empty_wal", 1, EDGES),
+    "erasing": ("palace.store.filing.delete", 1, EDGES),
+    "wal": ("palace.store.upkeep.empty_wal", 1, EDGES),
 }
 TARGETS = [
     *(("update", aim) for aim in ("flush", "commit", "staging", "random", "stamp", "snapshot")),

@@ -9,7 +9,6 @@ import pytest
 from palace import Palace
 from palace.core import paths
 from palace.core.errors import CatalogDamaged, PalaceError
-from palace.maintenance import forget as forgetting
 from palace.maintenance import repair
 from palace.store import blocks, schema, snapshots
 from support import configure, contents, files_with, holding, put_session, run, search, space, sql
@@ -120,7 +119,7 @@ def test_a_damaged_page_anywhere_is_harmless_or_reported_and_restored():
 def test_a_long_lived_reader_follows_a_restore():
     with Palace() as reader:
         assert reader.search("quokka")
-        sql(catalog_path(), "UPDATE records SET json = 'torn'")
+        sql(catalog_path(), "UPDATE parts SET data = 'torn'")
         restore()
         note("Written after the restore.")
         assert reader.search("after the restore")[0].text == "Written after the restore."
@@ -129,7 +128,7 @@ def test_a_long_lived_reader_follows_a_restore():
 
 def test_a_damaged_catalog_never_becomes_a_snapshot():
     before = snapshots.listed(paths.palace_home())
-    sql(catalog_path(), "UPDATE records SET json = 'torn'")
+    sql(catalog_path(), "UPDATE parts SET data = 'torn'")
     with pytest.raises(CatalogDamaged):
         run_update()
     assert sorted(paths.palace_home().glob("snapshots/*")) == before
@@ -196,8 +195,8 @@ def test_a_restore_long_after_a_forget_keeps_the_catalog_that_it_sets_aside():
 
 def test_a_block_that_was_lifted_stays_lifted_after_a_restore():
     forget("ses_a")
-    with space() as opened:
-        forgetting.undo(opened, forgetting.Request("ses_a"))
+    with Palace() as palace:
+        palace.unforget("ses_a")
     harm()
     restore()
     assert holding("RabbitMQ")

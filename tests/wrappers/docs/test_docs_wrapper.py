@@ -276,16 +276,24 @@ def test_ctrl_c_keeps_what_is_done(shop, tmp_path):
             shop / f"page{n}.md",
             "".join(f"# Part {k}\n\n{f'Page {n} says thing {k}. ' * 12}\n\n" for k in range(5)),
         )
-    child = subprocess.Popen([BIN / "palace-docs", shop], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    child = subprocess.Popen(
+        [BIN / "palace-docs", shop],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
+    )
     with Palace() as palace:
-        while not palace.status()["sources"]:
+        while not 0 < (status := palace.status())["waiting"] < status["drawers"]:
             assert child.poll() is None
             time.sleep(0.01)
-    child.send_signal(signal.SIGINT)
-    assert "Interrupted" in child.communicate()[1] and child.returncode == 130
-    kept = len(contents())
-    rest = mine_docs(shop)
-    assert 0 < kept < 152 and rest.counts["new"] == 152 - kept and rest.embedded <= 5 * (152 - kept)
+        child.send_signal(signal.SIGINT)
+        assert "Interrupted" in child.communicate()[1] and child.returncode == 130
+        waiting = palace.status()["waiting"]
+        assert len(contents()) == 152 and 0 < waiting <= status["waiting"]
+        assert "Page 0 says thing 3" in palace.search('"Page 0 says thing 3"')[0].text
+        assert moved(mine_sessions()) == {"embedded": waiting}  # any later run goes on
+        assert moved(mine_docs(shop)).keys() <= {"unchanged", "skipped"} and palace.status()["waiting"] == 0
 
 
 def test_a_terminal_gets_a_bar_with_the_time_left(shop):
@@ -299,7 +307,7 @@ def test_a_terminal_gets_a_bar_with_the_time_left(shop):
         screen += os.read(outer, 65536)
     os.close(outer)
     child.wait()
-    assert b"Filing" in screen and b"left" in screen
+    assert b"Embedding" in screen and b"left" in screen
 
 
 def test_a_project_that_moves_takes_its_docs_along_but_a_namesake_takes_none(shop, tmp_path):

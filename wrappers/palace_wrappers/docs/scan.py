@@ -15,7 +15,7 @@ from palace.core.paths import typed_path
 from palace.core.projects import PROJECT_FILE, checkout_of
 from palace.core.records import Source, source_key
 from palace.core.text import storable
-from palace.ingest.feed import Feed, Seen
+from palace.ingest.feed import Feed, KeptOut, Seen
 from palace_wrappers.docs import names as doc_files
 from palace_wrappers.docs.ignores import Ignores
 from palace_wrappers.docs.rules import Layer, Project
@@ -234,10 +234,12 @@ class _Scan:
             title=str(path.relative_to(project.checkout)),
             project=project.name,
             root=project.root,
+            repository=self._feed.projects.repository(project.root),
             machine=self._feed.machine,
             text=text,
         )
-        if (clean := self._feed.clean(source)) is None:
-            return FORGOTTEN
-        self._feed.offer(clean, seen, seen.label)
+        try:
+            self._feed.offer(self._feed.admit(source), seen, seen.label)
+        except KeptOut as why:
+            return str(why)
         return ""

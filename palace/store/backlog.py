@@ -1,27 +1,39 @@
 """The catalog's side of the index: the vectors that it should hold, and the queue of those it has yet to get."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
 from palace.store.catalog import Catalog
 
 _WITH_PLACE = """SELECT v.hash, v.vector, s.wing, s.room, {cursor} FROM {tables}
     JOIN sources s ON s.row = (SELECT source FROM drawers WHERE drawers.vector = v.row LIMIT 1)
     WHERE {cursor} > ? ORDER BY {cursor} LIMIT ?"""
-ALL = _WITH_PLACE.format(cursor="v.row", tables="vectors v")
-QUEUED = _WITH_PLACE.format(cursor="q.seq", tables="index_queue q JOIN vectors v ON v.row = q.vector")
+_ALL = _WITH_PLACE.format(cursor="v.row", tables="vectors v")
+_QUEUED = _WITH_PLACE.format(cursor="q.seq", tables="index_queue q JOIN vectors v ON v.row = q.vector")
 
 
-def batches(catalog: Catalog, query: str, size: int) -> Iterator[tuple[list[str], Any, list[dict[str, str]]]]:
-    """Hashes, vectors and places. Each batch is its own read, so a long build holds up no checkpoint."""
-    from palace.embedding.vectors import unpack
+class Batch(NamedTuple):
+    hashes: list[str]
+    vectors: list[bytes]
+    places: list[dict[str, str]]
 
+
+def batches(catalog: Catalog, size: int, *, queued: bool) -> Iterator[Batch]:
+    """Every live vector, or the queued ones. Each batch is its own read, so a long build holds up no checkpoint."""
     cursor = 0
-    while rows := catalog.rows(query, cursor, size):
+    while rows := catalog.rows(_QUEUED if queued else _ALL, cursor, size):
         hashes, blobs, wings, rooms, cursors = zip(*rows, strict=True)
         places = [{"wing": wing, "room": room} for wing, room in zip(wings, rooms, strict=True)]
-        yield list(hashes), unpack(blobs), places
+        yield Batch(list(hashes), list(blobs), places)
         cursor = cursors[-1]
+
+
+def queued(catalog: Catalog) -> list[int]:
+    return catalog.column("SELECT vector FROM index_queue")
+
+
+def count_queued(catalog: Catalog) -> int:
+    return int(catalog.value("SELECT count(*) FROM index_queue"))
 
 
 def sample(catalog: Catalog, upto: int, size: int) -> dict[str, bytes]:

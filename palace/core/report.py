@@ -1,5 +1,6 @@
 """What a run did with each source."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
 
@@ -20,6 +21,27 @@ class Report:
     outcomes: dict[str, Outcome] = field(default_factory=dict)
     embedded: int = 0  # texts that went through the model
     interrupted: bool = False
+    _unknown: dict[tuple[str, str], dict[str, int]] = field(default_factory=dict)  # by agent and source
+
+    def note_unknown(self, agent: str, key: str, kinds: dict[str, int]) -> None:
+        self._unknown[agent, key] = kinds
+
+    @property
+    def unknown(self) -> dict[str, Counter[str]]:
+        """For each agent, how many records that hold text are of each kind that its reader does not know."""
+        totals: dict[str, Counter[str]] = {}
+        for (agent, _), kinds in self._unknown.items():
+            totals.setdefault(agent, Counter()).update(kinds)
+        return totals
+
+    @property
+    def unknown_warnings(self) -> list[str]:
+        return [
+            f"{agent} has records with text that palace does not know, and left out: "
+            f"{', '.join(f'{kind} ({count:,})' for kind, count in kinds.most_common(8))}. "
+            "A later palace that knows them reads these sessions again."
+            for agent, kinds in self.unknown.items()
+        ]
 
     def note(self, key: str, outcome: Outcome) -> None:
         known = self.outcomes.get(key)
@@ -43,3 +65,13 @@ class Report:
             f"{why.rstrip('.')}." if label in why else f"Cannot read {label}: {why.rstrip('.')}."
             for _, label, why, _ in self.having("failed")
         ]
+
+
+@dataclass
+class Traffic:
+    """What a sync moved."""
+
+    sent: int = 0  # sources
+    bytes_written: int = 0
+    bytes_read: int = 0
+    waiting: int = 0  # files that have not wholly arrived

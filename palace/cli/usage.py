@@ -1,0 +1,56 @@
+"""`palace usage`."""
+
+import shutil
+import sys
+from typing import Annotated
+
+import typer
+
+from palace.cli import search as finding
+from palace.cli.output import Json, say, say_json, warn
+from palace.cli.running import opened
+from palace.core.errors import UsageError
+from palace.core.requests import Grouping
+
+
+def usage(
+    by: Annotated[
+        Grouping, typer.Option(case_sensitive=False, help="What a row is. A week goes by its Monday.")
+    ] = "day",
+    wing: finding.Wing = None,
+    room: finding.Room = None,
+    project: finding.Project = None,
+    agent: finding.Agent = None,
+    machine: Annotated[str | None, typer.Option(metavar="M", help="Only this machine.")] = None,
+    model: Annotated[str | None, typer.Option(metavar="M", help="Only this model.")] = None,
+    since: finding.Since = None,
+    until: finding.Until = None,
+    as_json: Json = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
+) -> None:
+    """Count tokens, and what they cost at list prices."""
+    from palace.render.usage import caveats, usage_csv, usage_text
+
+    if as_json and as_csv:
+        raise UsageError("Give --json or --csv, not both.")
+    with opened() as (palace, _):
+        table = palace.usage(
+            by=by,
+            wing=wing,
+            room=room,
+            project=project,
+            agent=agent,
+            machine=machine,
+            model=model,
+            since=since,
+            until=until,
+        )
+    if as_json:
+        say_json(table)
+    elif as_csv:
+        sys.stdout.write(usage_csv(table, by))
+        warn(caveats(table.total)[0])
+    elif table.rows:
+        say(usage_text(table, by, shutil.get_terminal_size().columns))
+    else:
+        say("No calls to models are counted there. `palace update` counts those that your agents still have.")

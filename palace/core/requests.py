@@ -1,0 +1,145 @@
+"""What the service takes. The front has resolved the working folder, paths and dates by now."""
+
+from datetime import date
+from typing import Literal
+
+import msgspec
+
+from palace.core.records import Time
+
+
+class Request(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """An argument that is not known is an error, since passing over it could widen a request."""
+
+
+class Ref(Request, frozen=True):
+    """A drawer's id, a source's id or a session's own id, or how one begins; or a doc's path."""
+
+    text: str
+    path: str = ""  # the text as an absolute path
+
+
+class Project(Request, frozen=True):
+    """The project of a working folder. The home folder has none, and so no name."""
+
+    name: str = ""
+    wing: str = "wing_general"
+    root: str = ""
+    repository: str = ""
+
+
+class FileFilter(Request, frozen=True):
+    """A file or a folder that was read or edited."""
+
+    absolute: str
+    tail: str  # how its path ends in any checkout
+
+
+class Filters(Request, frozen=True):
+    wing: str = ""
+    room: str = ""
+    project: str = ""
+    agent: str = ""
+    kind: str = ""
+    machine: str = ""
+    since: Time | None = None
+    until: Time | None = None  # the first moment that is left out
+    file: FileFilter | None = None
+
+    @property
+    def times(self) -> tuple[float, float]:
+        return (
+            self.since.timestamp() if self.since else float("-inf"),
+            self.until.timestamp() if self.until else float("inf"),
+        )
+
+
+class Search(Request, frozen=True):
+    query: str
+    filters: Filters = Filters()
+    limit: int = 10
+    period: tuple[Time, Time] | None = None  # that the query names, in the asker's time zone
+    undone: bool = False
+
+
+class Show(Request, frozen=True):
+    ref: Ref
+    context: int | None = 1  # a drawer's neighbours on each side; None gives its whole source
+    span: tuple[int, int | None] | None = None
+    undone: bool = False
+
+
+class Listing(Request, frozen=True):
+    filters: Filters = Filters()
+    limit: int = 20
+
+
+class NewNote(Request, frozen=True):
+    text: str
+    here: Project = Project()
+    project: str = ""
+    wing: str = ""
+    room: str = ""
+    pin: bool | None = None
+    replaces: str = ""
+
+
+class NewEntry(Request, frozen=True):
+    text: str
+    agent: str = "user"
+    here: Project = Project()
+    project: str = ""
+
+
+class NewFact(Request, frozen=True):
+    subject: str
+    predicate: str
+    object: str
+    today: date
+    valid_from: date | None = None
+    valid_to: date | None = None
+    evidence: str = ""
+    replace: bool = False
+    here: Project = Project()
+    project: str = ""
+
+
+class FactEnding(Request, frozen=True):
+    words: tuple[str, ...]  # an id, or a subject and predicate with or without the object
+    today: date
+    on: date | None = None
+    here: Project = Project()  # settles it when several projects have the fact
+    project: str = ""  # rules out every other project's
+
+
+class FactQuery(Request, frozen=True):
+    today: date
+    entity: str = ""
+    as_of: date | None = None
+    history: bool = False
+
+
+class Waking(Request, frozen=True):
+    today: date
+    here: Project = Project()
+    project: str = ""
+    budget: int = 800  # tokens
+    utc_offset: int = 0  # the asker's, in seconds
+
+
+class Forgetting(Request, frozen=True):
+    label: str  # as it was typed, which is how --undo names it
+    ref: Ref | None = None
+    wing: str = ""
+    project: str = ""
+    before: Time | None = None
+
+
+Grouping = Literal["day", "week", "month", "model", "agent", "project", "session"]
+
+
+class UsageQuery(Request, frozen=True):
+    by: Grouping = "day"
+    filters: Filters = Filters()
+    model: str = ""
+    zone: str = "UTC"  # the asker's, by its IANA name

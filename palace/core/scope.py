@@ -1,0 +1,54 @@
+"""What a reader may see of a palace. Every read starts from the sources that its scope allows."""
+
+from typing import NamedTuple
+
+import msgspec
+
+
+class Origin(NamedTuple):
+    """What a scope looks at in a source."""
+
+    kind: str
+    name: str
+    parent: str
+    agent: str
+    repository: str
+    author: str
+    root: str
+    started: float
+
+
+class Grant(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The sources that meet all of its conditions. One with no condition allows every source."""
+
+    # A project is one of these repositories or folders, and never a name, which unrelated projects may share.
+    repositories: tuple[str, ...] = ()
+    folders: tuple[tuple[str, str], ...] = ()  # each is a machine's id and a project's root there
+    sessions: tuple[str, ...] = ()  # as their agents name them; a session's sub-agents go with it
+    agent: str = ""
+    kind: str = ""
+    since: float | None = None  # by a source's first turn, so that nothing said earlier comes with it
+
+    def allows(self, origin: Origin) -> bool:
+        in_project = origin.repository in self.repositories or (origin.author, origin.root) in self.folders
+        in_sessions = origin.kind == "session" and (origin.name in self.sessions or origin.parent in self.sessions)
+        return (
+            (in_project or not (self.repositories or self.folders))
+            and (in_sessions or not self.sessions)
+            and self.agent in ("", origin.agent)
+            and self.kind in ("", origin.kind)
+            and (self.since is None or origin.started >= self.since)
+        )
+
+
+class Scope(msgspec.Struct, frozen=True):
+    """The owner sees everything. Anyone else sees what a grant allows, less undone turns and replaced notes."""
+
+    grants: tuple[Grant, ...] = ()
+    owner: bool = False
+
+    def allows(self, origin: Origin) -> bool:
+        return self.owner or any(grant.allows(origin) for grant in self.grants)
+
+
+EVERYTHING = Scope(owner=True)

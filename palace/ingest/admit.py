@@ -1,0 +1,91 @@
+"""The one way in. Whatever is mined, written, imported, synced or uploaded passes `Gate.admit`."""
+
+from msgspec.structs import replace
+
+from palace.core import config, limits
+from palace.core.errors import PalaceError, SourceError, UsageError
+from palace.core.records import Source, Usage, Version
+from palace.core.text import one_line, storable
+from palace.store.blocks import Blocklist
+
+EXCLUDED = "in an excluded folder"
+FORGOTTEN = "forgotten"
+
+
+class KeptOut(PalaceError):
+    """The user has ruled this source out. The message is `EXCLUDED` or `FORGOTTEN`."""
+
+
+class Gate:
+    """A machine that has no palace has no blocklist either: its server applies one."""
+
+    def __init__(self, settings: config.Config, blocklist: Blocklist | None) -> None:
+        self._settings, self._blocklist = settings, blocklist
+
+    def admit(self, source: Source) -> Source:
+        """The source as it may be written: valid, redacted, and without what was forgotten."""
+        from palace.ingest.scrub import scrub
+
+        _validate(source)
+        if self._excludes(source.places):
+            raise KeptOut(EXCLUDED)
+        # Before redaction too: a rule added since would change a forgotten line past recognition.
+        return self._unforgotten(scrub(self._unforgotten(source), self._settings))
+
+    def admit_usage(self, usage: Usage) -> Usage | None:
+        """None if none of its calls may be counted."""
+        names = {
+            name: _name(value) for name in Usage.__struct_fields__ if isinstance(value := getattr(usage, name), str)
+        }
+        if self._excludes((usage.cwd, usage.root)):
+            return None
+        calls = tuple(
+            replace(
+                call, id=_name(call.id), model=_name(call.model), provider=_name(call.provider), tier=_name(call.tier)
+            )
+            for call in usage.calls
+            if call.time.year in limits.YEARS and 0 <= (call.cost or 0) < limits.CALL_DOLLARS
+        )
+        usage = replace(usage, calls=calls, **names)
+        usage = self._blocklist.apply_to_usage(usage) if self._blocklist else usage
+        return usage if usage.calls else None
+
+    def _excludes(self, places: tuple[str, ...]) -> bool:
+        return any(self._settings.excludes(storable(place)) for place in places)
+
+    def _unforgotten(self, source: Source) -> Source:
+        if (left := self._blocklist.apply(source) if self._blocklist else source) is None:
+            raise KeptOut(FORGOTTEN)
+        return left
+
+
+def admit_version(version: Version) -> Version:
+    if not (abs(version.latest) < 1e12 and version.author.isalnum() and len(version.author) <= 32):
+        raise SourceError("its version is out of range")
+    return replace(version, machine=one_line(storable(version.machine), limits.NAME_CHARS))
+
+
+def _name(text: str) -> str:
+    if len(text) > limits.PATH_CHARS:
+        raise SourceError(f"a name or path is over {limits.PATH_CHARS:,} characters")
+    return storable(text)
+
+
+def _validate(source: Source) -> None:
+    for name in source.names.values():
+        _name(name)
+    if not source.name.strip():
+        raise SourceError("it has no name")
+    try:
+        config.label(source.wing.removeprefix("wing_"))
+    except UsageError as error:
+        raise SourceError(f"its wing {error}") from None
+    if not all(moment.year in limits.YEARS for moment in (source.time, *(turn.time for turn in source.turns))):
+        raise SourceError("a time is out of range")
+    foreign_content = source.text if source.kind == "session" else source.turns
+    if foreign_content or (source.kind == "fact") != (source.fact is not None):
+        raise SourceError(f"its fields are not those of a {source.kind}")
+    if not 0 <= source.reader < 2**31:
+        raise SourceError("its reader's version is out of range")
+    if len(source.text) > 8 * limits.DOC_BYTES:
+        raise SourceError(f"its text is over {8 * limits.DOC_BYTES // limits.MB} MB")

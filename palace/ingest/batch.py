@@ -1,0 +1,36 @@
+"""Writes that wait to share one transaction, since each commit costs a flush to the disk."""
+
+from collections.abc import Callable
+
+from palace.store.catalog import Catalog
+
+MOST_SOURCES = 200
+MOST_CHARS = 1_000_000  # which also bounds how long a note can wait for its turn
+
+
+class Batch:
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._writes: list[Callable[[], object]] = []
+        self._keys: set[str] = set()
+        self._characters = 0
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._keys
+
+    def add(self, write: Callable[[], object]) -> None:
+        self._writes.append(write)
+
+    def add_source(self, write: Callable[[], object], key: str, characters: int) -> None:
+        self.add(write)
+        self._keys.add(key)
+        self._characters += characters
+        if len(self._keys) >= MOST_SOURCES or self._characters >= MOST_CHARS:
+            self.commit()
+
+    def commit(self) -> None:
+        if self._writes:
+            with self._catalog.transaction():
+                for write in self._writes:
+                    write()
+        self._writes, self._keys, self._characters = [], set(), 0

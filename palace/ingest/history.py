@@ -1,0 +1,148 @@
+"""Bring a new reading of a session together with what is filed of it. No filed turn is erased.
+
+A store may lose turns for reasons that say nothing of the conversation: a rotten line, a rotated log, compaction,
+an older copy put back. Those turns stay live. A turn is marked undone when its reader says so, when the
+conversation went on from before it, or when it was edited in place.
+"""
+
+import heapq
+import re
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from difflib import SequenceMatcher
+from itertools import takewhile
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from palace.core.records import BRANCH, Source, Tool, Turn
+
+_REDACTED = "[REDACTED]"
+_GAP = re.compile(rf"\n|{re.escape(_REDACTED)}")  # a forgotten line leaves a blank one
+_CUT = re.compile(r"\n\[… [\d,]+ characters cut …\]\n")
+
+
+class Reading(NamedTuple):
+    """What is known of a reading, besides its turns."""
+
+    undone: bool = False  # the store shows that turns were taken back
+    damaged: bool = False  # so a turn's absence proves nothing
+    noise: frozenset[datetime] = frozenset()  # the times of messages that the reader dropped on purpose
+    better: bool = False  # its reader is newer than the one that gave the filed turns
+    stale: bool = False  # it is of an older copy, so it can only add
+
+
+def merged(filed: Sequence[Turn], fresh: Sequence[Turn], reading: Reading) -> tuple[Turn, ...]:
+    turns: list[Turn] = []
+    old = new = 0
+    for old_match, new_match in _matches(filed, fresh, reading):
+        turns += _unmatched(filed[old:old_match], fresh[new:new_match], reading, went_on_without=False)
+        turns.append(_one_turn(filed[old_match], fresh[new_match], reading))
+        old, new = old_match + 1, new_match + 1
+    # With nothing in common, the store may as well have been rotated as emptied by an undo.
+    went_on = reading.undone or (old > 0 and any(_is_live(turn) for turn in fresh[new:]))
+    return (*turns, *_unmatched(filed[old:], fresh[new:], reading, went_on_without=went_on))
+
+
+def lacks_ending(filed: Sequence[Turn], fresh: Sequence[Turn]) -> bool:
+    """Whether the last thing that is filed as said is missing from a copy."""
+    last = max((index for index, turn in enumerate(filed) if _is_live(turn)), default=None)
+    return last is not None and all(old != last for old, _ in _matches(filed, fresh, Reading()))
+
+
+def branch(loser: Source, winner: Source, author: str) -> Source | None:
+    """A session that two machines each went on with: what only one copy says lives on as a fork."""
+    shared = {new for _, new in _matches(winner.turns, loser.turns, Reading())}
+    turns = tuple(replace(turn, copied=index in shared) for index, turn in enumerate(loser.turns))
+    if not any((turn.text or turn.tools) and not turn.copied for turn in turns):
+        return None
+    return replace(loser, name=f"{loser.name}{BRANCH}{author[:6]}", parent=loser.name, turns=turns)
+
+
+def _matches(filed: Sequence[Turn], fresh: Sequence[Turn], reading: Reading) -> Iterator[tuple[int, int]]:
+    """The places of each turn that both have, in order."""
+    old_keys, new_keys = ([(turn.role, turn.time, turn.text) for turn in turns] for turns in (filed, fresh))
+    common = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(old_keys, new_keys, strict=False)))
+    yield from ((index, index) for index in range(common))
+    matcher = SequenceMatcher(None, old_keys[common:], new_keys[common:], autojunk=False)
+    for change, *edges in matcher.get_opcodes():
+        old_start, old_end, new_start, new_end = (common + edge for edge in edges)
+        if change == "equal":
+            yield from zip(range(old_start, old_end), range(new_start, new_end), strict=True)
+            continue
+        for old in range(old_start, old_end):
+            same = (new for new in range(new_start, new_end) if _is_same_turn(filed[old], fresh[new], reading))
+            if (found := next(same, None)) is not None:
+                yield old, found
+                new_start = found + 1
+
+
+def _is_same_turn(filed: Turn, fresh: Turn, reading: Reading) -> bool:
+    """Though its text has grown, shrunk, been redacted or been read better."""
+    if filed.role != fresh.role:
+        return False
+    if filed.time != fresh.time:
+        return reading.better and bool(filed.text) and filed.text == fresh.text
+    return reading.better or _holds(fresh.text, filed.text) or _holds(filed.text, fresh.text)
+
+
+def _one_turn(filed: Turn, fresh: Turn, reading: Reading) -> Turn:
+    if reading.stale and not reading.better:
+        return filed if filed.text or filed.tools else replace(fresh, undone=filed.undone)
+    turn = replace(fresh, undone=filed.undone) if reading.stale else fresh
+    if filed == fresh or (reading.better and not reading.damaged):
+        return turn
+    return replace(turn, text=_fuller(filed.text, fresh.text), tools=_all_tools(filed.tools, fresh.tools))
+
+
+def _unmatched(filed: Sequence[Turn], fresh: Sequence[Turn], reading: Reading, went_on_without: bool) -> list[Turn]:
+    """A stretch of which neither side has the other's turns."""
+    compacted = any(turn.role == "summary" for turn in fresh)
+    proves_nothing = reading.damaged or reading.stale or compacted
+    edited = {(turn.role, turn.time) for turn in fresh}
+    kept = []
+    for turn in filed:
+        if reading.better and turn.time in reading.noise:
+            turn = Turn(turn.role, turn.time, undone=turn.undone)  # so that the others keep their numbers
+        elif not proves_nothing and (went_on_without or (turn.role, turn.time) in edited):
+            turn = replace(turn, undone=True)
+        kept.append(turn)
+    return list(heapq.merge(kept, fresh, key=lambda turn: turn.time))
+
+
+def _all_tools(filed: Sequence[Tool], fresh: Sequence[Tool]) -> tuple[Tool, ...]:
+    """Some agents drop old output from their store."""
+    tools, waiting = [], list(fresh)
+    for old in filed:
+        new = next((tool for tool in waiting if _is_same_call(old, tool)), None)
+        if new is None:
+            tools.append(old)
+            continue
+        waiting.remove(new)
+        tools.append(new if _fuller(old.output, new.output) == new.output else old)
+    return (*tools, *waiting)
+
+
+def _is_same_call(filed: Tool, fresh: Tool) -> bool:
+    commands = _holds(fresh.command, filed.command) or _holds(filed.command, fresh.command)
+    return filed.name == fresh.name and commands and set(filed.paths) <= set(fresh.paths)
+
+
+def _fuller(filed: str, fresh: str) -> str:
+    """The fresh text, unless it has only lost something other than a secret."""
+    shrunk = not _holds(fresh, filed) and _holds(filed, fresh) and fresh.count(_REDACTED) <= filed.count(_REDACTED)
+    return filed if shrunk else fresh
+
+
+def _holds(whole: str, part: str) -> bool:
+    """Whether all that is left of `part` stands in `whole`, in order. Of a capped text, only the start counts."""
+    place = 0
+    for piece in _GAP.split(_CUT.split(part, maxsplit=1)[0]):
+        if (place := whole.find(piece.strip(), place)) < 0:
+            return False
+        place += len(piece.strip())
+    return True
+
+
+def _is_live(turn: Turn) -> bool:
+    return bool(turn.text or turn.tools) and not turn.undone

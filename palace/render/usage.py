@@ -1,0 +1,89 @@
+"""A table of usage, for a terminal and for a spreadsheet."""
+
+import csv
+import io
+
+from palace.core.results import UsageRow, UsageTable
+from palace.core.text import counted, one_line, printable
+
+LIST_PRICES = "Costs are list prices in US dollars, and not a bill."
+COUNTS = ("calls", "input", "output", "cache_read", "cache_write")
+BAR_CELLS = 20
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+
+
+def tokens(count: int) -> str:
+    for size, unit in ((10**9, "B"), (10**6, "M"), (10**3, "k")):
+        if count >= size * 0.99995:
+            return f"{count / size:.1f}{unit}"
+    return str(count)
+
+
+def cost(row: UsageRow) -> str:
+    """A + says that some of the calls have no price."""
+    if row.calls and row.unpriced_calls == row.calls:
+        return "unpriced"
+    amount = "<$0.01" if 0 < row.cost < 0.005 else f"${row.cost:,.2f}"
+    return f"{amount}+" if row.unpriced_calls else amount
+
+
+def caveats(total: UsageRow) -> list[str]:
+    lines = [LIST_PRICES]
+    if total.unpriced_calls:
+        lines.append(
+            f"+ No price is known for {counted(total.unpriced_calls, 'call')}. `prices:` in the config sets one."
+        )
+    if total.partial:
+        lines.append("* Partial: that agent's store keeps fewer tokens than the model sent.")
+    return lines
+
+
+def weight(row: UsageRow, table: UsageTable) -> float:
+    """What a row's bar stands for: its cost, or its tokens where nothing has a price."""
+    return row.cost if table.total.cost else row.input + row.output + row.cache_read + row.cache_write
+
+
+def usage_text(table: UsageTable, by: str, width: int) -> str:
+    header = [by.upper(), "CALLS", "INPUT", "OUTPUT", "CACHE READ", "WRITE", "COST"]
+    rows = [header, *map(_cells, table.rows), _cells(table.total)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
+    cells = max(6, min(BAR_CELLS, width - len(lines[0]) - 3))
+    greatest = max(weight(row, table) for row in table.rows) or 1
+    body = []
+    for line, row in zip(lines[1:-1], table.rows, strict=True):
+        whole, eighths = divmod(round(weight(row, table) / greatest * cells * 8), 8)
+        body.append(f"{line}  {'█' * whole}{_EIGHTHS[eighths]}".rstrip())
+        if row.title:
+            body.append(f"  {one_line(row.title, max(width - 3, 40))}")
+    return "\n".join([lines[0], *body, lines[-1], "", *caveats(table.total)])
+
+
+def usage_csv(table: UsageTable, by: str) -> str:
+    """The cost of a row with no priced call is left empty."""
+    out = io.StringIO()
+    writer = csv.writer(out)
+    writer.writerow([by, "title", *COUNTS, "cost", "unpriced_calls", "partial"])
+    for row in table.rows:
+        price = "" if row.unpriced_calls == row.calls else f"{row.cost:.6f}"
+        counts = [getattr(row, name) for name in COUNTS]
+        writer.writerow(
+            [_as_text(row.key), _as_text(row.title), *counts, price, row.unpriced_calls, str(row.partial).lower()]
+        )
+    return out.getvalue()
+
+
+def _cells(row: UsageRow) -> list[str]:
+    name = one_line(printable(row.key), 40) or "(none)"
+    return [
+        f"{name} *" if row.partial else name,
+        f"{row.calls:,}",
+        *(tokens(getattr(row, count)) for count in COUNTS[1:]),
+        cost(row),
+    ]
+
+
+def _as_text(text: str) -> str:
+    """A spreadsheet runs a cell that begins as a formula does, unless an apostrophe comes first."""
+    text = printable(" ".join(text.split()))
+    return f"'{text}" if text.startswith(tuple("=+-@＝＋－＠")) else text

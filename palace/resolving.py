@@ -1,0 +1,77 @@
+"""From what a person typed, here and now, to the service's records: the working folder, paths and dates."""
+
+import os
+import posixpath
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from palace.core import config, dates, limits
+from palace.core.dates import When
+from palace.core.errors import UsageError
+from palace.core.paths import typed_path
+from palace.core.projects import PROJECT_FILE, Projects, checkout_of
+from palace.core.requests import FileFilter, Filters, Forgetting, Project, Ref
+from palace.core.text import storable
+
+
+def filters(
+    *, since: When | None = None, until: When | None = None, file: str | Path | None = None, **names: str | None
+) -> Filters:
+    """`until` takes in the whole of its day."""
+    start, end = dates.period(since)[0] if since else None, dates.period(until)[1] if until else None
+    if start and end and start >= end:
+        raise UsageError(f"since ({since}) is not before until ({until}). Swap them.")
+    given = {column: storable(name) for column, name in names.items() if name}
+    return Filters(**given, since=start, until=end, file=_file(file) if file else None)
+
+
+def ref(given: str) -> Ref:
+    text = storable(given)
+    name = text.strip().strip("[]")
+    if name and "\ufffd" not in name and len(name) < limits.PATH_CHARS:
+        with suppress(OSError):  # the working folder has been deleted, which an id does not mind
+            return Ref(text, str(typed_path(name).resolve()))
+    return Ref(text)
+
+
+def project_of(folder: Path | None, known: Mapping[str, str]) -> Project:
+    """Of the working folder, unless another is given. The home folder is no project."""
+    try:
+        folder = (folder or Path.cwd()).resolve()
+    except FileNotFoundError:
+        raise UsageError("The current folder has been deleted. Go to another, or name the project.") from None
+    if Path.home().resolve().is_relative_to(folder):
+        return Project()
+    projects = Projects(known)
+    name, root = projects.identify(str(folder))
+    settings = config.load(checkout_of(folder) / PROJECT_FILE, config.ProjectConfig)
+    return Project(name, config.wing_name(settings.wing or name), root, projects.repository(root))
+
+
+def forgetting(id: str | None, wing: str | None, project: str | None, before: str | None) -> Forgetting:
+    options = {"wing": wing, "project": project, "before": before}
+    if any(value is not None and not value.strip() for value in (id, *options.values())):
+        raise UsageError("An option is empty, which would widen what is forgotten. Give it a value, or drop it.")
+    label = id or " ".join(f"--{name} {value}" for name, value in options.items() if value)
+    cutoff = dates.period(before)[0] if before else None
+    return Forgetting(storable(label)[:300], ref(id) if id else None, wing or "", project or "", cutoff)
+
+
+def time_zone() -> str:
+    """This machine's, by its IANA name."""
+    import tzlocal
+
+    try:
+        return tzlocal.get_localzone_name() or "UTC"
+    except LookupError:
+        raise UsageError(
+            f"TZ={os.environ.get('TZ')} names no time zone. Set it to one such as Europe/Berlin."
+        ) from None
+
+
+def _file(path: str | Path) -> FileFilter:
+    """A relative path also matches in other checkouts."""
+    given = posixpath.normpath(storable(str(path)))
+    absolute = posixpath.abspath(posixpath.expanduser(given))
+    return FileFilter(absolute, absolute if given.startswith(("/", "~", "..")) or given == "." else f"/{given}")

@@ -1,0 +1,134 @@
+"""The calls that read or write this machine's own files. They are never offered over a network."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+from palace.core.config import Config
+from palace.core.errors import UsageError, Warn
+from palace.core.paths import palace_home, typed_path
+from palace.core.progress import Progress, silent
+from palace.core.report import Report, Traffic
+from palace.core.requests import Filters, Ref
+from palace.core.results import Finding
+from palace.workspace.runs import recorded
+from palace.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from palace.handoff.resume import Resumption
+    from palace.maintenance.repair import Restoration
+    from palace_wrappers import session
+    from palace_wrappers.docs import scan
+
+
+class Host:
+    """With `dry_run`, each call says what it would do and writes nothing."""
+
+    def __init__(self, home: Path | None, warn: Warn, progress: Progress = silent, *, dry_run: bool = False) -> None:
+        self._space, self._dry_run = Workspace(home, warn, progress, untouched=dry_run), dry_run
+
+    def close(self) -> None:
+        self._space.close()
+
+    @property
+    def home(self) -> Path:
+        return self._space.home
+
+    @property
+    def config(self) -> Config:
+        return self._space.config
+
+    def mine_sessions(self, agents: Sequence[str], path: Path | None, options: "session.Options") -> Report:
+        from palace.maintenance import update
+        from palace_wrappers.session import stage_sessions
+
+        wrapper = partial(stage_sessions, agents=agents, path=path, options=options)
+        return update.run(self._space, "palace-session", wrapper, dry_run=self._dry_run)
+
+    def mine_docs(self, folders: Sequence[Path], options: "scan.Options") -> Report:
+        from palace.maintenance import update
+        from palace_wrappers.docs.scan import stage_docs
+
+        wrapper = partial(stage_docs, folders=folders, options=options)
+        return update.run(self._space, "palace-docs", wrapper, dry_run=self._dry_run)
+
+    def mine_staged(self, folder: Path) -> Report:
+        from palace.maintenance import update
+
+        return update.run(self._space, "mine", update.staged_folder(folder), dry_run=self._dry_run)
+
+    def update(self) -> Report:
+        from palace.maintenance import update
+
+        return update.update(self._space, dry_run=self._dry_run)
+
+    def catch_up(self, command: str) -> None:
+        """File new sessions for a caller that has nobody to tell: `status` shows what failed under its `command`."""
+        from palace.maintenance import update
+
+        with recorded(self.home, command) as failures:
+            failures += update.catch_up(self._space).failures
+
+    def restoration(self) -> "Restoration | None":
+        from palace.maintenance import repair
+
+        return repair.restoration(self._space)
+
+    def restore(self, found: "Restoration") -> Path:
+        from palace.maintenance import repair
+
+        return repair.restore(self._space, found)
+
+    def redact_again(self) -> int:
+        from palace.maintenance import repair
+
+        return repair.redact_again(self._space)
+
+    def reembed(self) -> int:
+        from palace.maintenance import repair
+
+        return repair.reembed(self._space)
+
+    def rebuild(self) -> int:
+        from palace.maintenance import repair
+
+        return repair.rebuild(self._space)
+
+    def export(self, filters: Filters, out: BinaryIO) -> int:
+        from palace.exchange import archive
+
+        return archive.export(self._space, filters, out)
+
+    def import_lines(self, file: BinaryIO, name: str, report: Report) -> None:
+        from palace.exchange import archive
+
+        archive.import_lines(self._space, file, name, report, dry_run=self._dry_run)
+
+    def import_mempalace(self, given: Path | None, report: Report) -> Path:
+        from palace.exchange import mempalace
+
+        return mempalace.import_mempalace(self._space, given, report, dry_run=self._dry_run)
+
+    def sync(self, folder: Path | None, report: Report) -> Traffic:
+        from palace.exchange.sync import sync
+
+        if not (folder or self.config.syncing.dir):
+            raise UsageError("Name the shared folder, or set `sync:` in the config.")
+        with recorded(self.home, "sync") as failures:
+            traffic = sync(self._space, folder or typed_path(self.config.syncing.dir), report)
+            failures += report.failures
+        return traffic
+
+    def resumption(self, ref: Ref) -> "Resumption":
+        from palace.handoff.resume import resumption
+
+        with self._space.reading() as catalog:
+            return resumption(catalog, ref)
+
+
+def doctor(home: Path | None = None) -> list[Finding]:
+    """It needs no `Host`, since a config that cannot be read is one of its findings."""
+    from palace.maintenance.doctor import examine
+
+    return examine(palace_home(home))

@@ -1,0 +1,135 @@
+"""The service over a palace on this machine."""
+
+from contextlib import AbstractContextManager
+
+from palace.core import limits
+from palace.core import requests as ask
+from palace.core.errors import PalaceError, UsageError
+from palace.core.results import (
+    Erasure,
+    FactInfo,
+    Hit,
+    SessionInfo,
+    SessionRecap,
+    Shown,
+    Status,
+    UsageTable,
+    WakeUp,
+    Written,
+)
+from palace.core.scope import EVERYTHING, Scope
+from palace.memory import browse, facts, notes, recap, wake_up
+from palace.store import names
+from palace.store.catalog import Catalog
+from palace.workspace.workspace import Workspace
+
+
+class LocalService:
+    """Only the owner's scope can write. The host's own paths and runs are told only to a front `on_host`."""
+
+    def __init__(self, space: Workspace, scope: Scope = EVERYTHING, *, on_host: bool = True) -> None:
+        self._space, self._scope, self._on_host = space, scope, on_host
+
+    def close(self) -> None:
+        self._space.close()
+
+    def search(self, request: ask.Search) -> list[Hit]:
+        _check_limit(request.limit)
+        with self._reading() as catalog:
+            hits = self._space.searcher.search(catalog, request, self._space.config.vectors)
+        self._space.heal_forced_index()
+        return hits
+
+    def show(self, request: ask.Show) -> Shown:
+        if request.context is not None and request.context < 0:
+            raise UsageError("The context cannot be negative. Give 0 for the hit alone.")
+        with self._reading() as catalog:
+            return browse.show(catalog, request)
+
+    def sessions(self, request: ask.Listing) -> list[SessionInfo]:
+        _check_limit(request.limit)
+        with self._reading() as catalog:
+            return browse.sessions(catalog, request)
+
+    def recap(self, request: ask.Listing) -> list[SessionRecap]:
+        _check_limit(request.limit)
+        with self._reading() as catalog:
+            return recap.recap(catalog, request)
+
+    def notes(self, request: ask.Listing) -> list[Written]:
+        _check_limit(request.limit)
+        with self._reading() as catalog:
+            return notes.listed(catalog, "note", request)
+
+    def diary(self, request: ask.Listing) -> list[Written]:
+        _check_limit(request.limit)
+        with self._reading() as catalog:
+            return notes.listed(catalog, "diary", request)
+
+    def facts(self, request: ask.FactQuery) -> list[FactInfo]:
+        with self._reading() as catalog:
+            return facts.listed(catalog, request)
+
+    def wake_up(self, request: ask.Waking) -> WakeUp:
+        with self._reading() as catalog:
+            return wake_up.wake_up(catalog, request)
+
+    def usage(self, request: ask.UsageQuery) -> UsageTable:
+        from palace.memory import usage
+
+        with self._reading() as catalog:
+            return usage.table(catalog, request, self._space.config.prices)
+
+    def status(self) -> Status:
+        from palace.maintenance import status
+
+        with self._reading() as catalog:
+            found = status.contents(catalog)
+            return (
+                status.with_host_details(found, self._space, catalog) if self._on_host and self._scope.owner else found
+            )
+
+    def projects(self) -> dict[str, str]:
+        with self._reading() as catalog:
+            return names.projects_by_root(catalog)
+
+    def note(self, request: ask.NewNote) -> Written:
+        return notes.note(self._owned(), request)
+
+    def write_diary(self, request: ask.NewEntry) -> Written:
+        return notes.write_diary(self._owned(), request)
+
+    def add_fact(self, request: ask.NewFact) -> FactInfo:
+        return facts.add(self._owned(), request)
+
+    def end_fact(self, request: ask.FactEnding) -> list[FactInfo]:
+        return facts.end(self._owned(), request)
+
+    def preview_forget(self, request: ask.Forgetting) -> Erasure:
+        from palace.maintenance import forget
+
+        with self._owned().reading() as catalog:
+            return forget.preview(catalog, request)
+
+    def forget(self, request: Erasure) -> None:
+        from palace.maintenance import forget
+
+        forget.forget(self._owned(), request)
+
+    def unforget(self, request: ask.Forgetting) -> None:
+        from palace.maintenance import forget
+
+        forget.undo(self._owned(), request.label)
+
+    def _reading(self) -> AbstractContextManager[Catalog]:
+        return self._space.reading(self._scope)
+
+    def _owned(self) -> Workspace:
+        if not self._scope.owner:
+            raise PalaceError("Only its owner can change a palace. Write in your own.")
+        return self._space
+
+
+def _check_limit(limit: int) -> None:
+    if not 1 <= limit <= limits.HITS:
+        raise UsageError(f"The limit must be between 1 and {limits.HITS:,}.")

@@ -1,0 +1,89 @@
+"""Find and read drawers. Nothing outside the catalog's scope is returned."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from palace.store.catalog import Catalog
+from palace.store.selection import AMONG, listed, seen_drawers
+
+TOOL = "0:tool"  # the `speakers` of tool work
+
+
+class Drawer(NamedTuple):
+    id: str
+    position: int
+    first: int
+    last: int
+    exchange: int  # the turn that opens its exchange; 0 outside sessions
+    time: int
+    speakers: str  # where each one begins in the text, as in "0:user 52:assistant"; empty outside sessions
+    copied: bool
+    undone: bool
+    context: str  # the heading or the question, which is embedded ahead of the text
+    text: str
+    keywords: str  # more words to find it by
+
+    @property
+    def is_tool_work(self) -> bool:
+        return self.speakers == TOOL
+
+    @property
+    def labelled(self) -> str:
+        """The text, with who says each part."""
+        text = self.text
+        for voice in reversed([] if self.is_tool_work else self.speakers.split()):
+            place, _, role = voice.partition(":")
+            text = f"{text[: int(place)]}{role.capitalize()}: {text[int(place) :]}"
+        return text
+
+
+class Placed(NamedTuple):
+    row: int
+    source: int
+    drawer: Drawer
+
+
+def of_source(catalog: Catalog, source: int) -> list[Drawer]:
+    return [found.drawer for found in _select(catalog, "source = ?", source, rest="ORDER BY position")]
+
+
+def at_rows(catalog: Catalog, rows: Iterable[int]) -> dict[int, Placed]:
+    return {found.row: found for found in _select(catalog, f"d.row {AMONG}", listed(rows))}
+
+
+def by_id(catalog: Catalog, drawer_id: str, *, prefix: bool = False) -> list[Placed]:
+    """An id whose drawer has been cut anew gives the drawer that now stands nearest to its place."""
+    end = f"{drawer_id}~" if prefix else drawer_id
+    if found := _select(catalog, "d.id BETWEEN ? AND ?", drawer_id, end, rest="LIMIT 9"):
+        return found
+    former = catalog.rows("SELECT source, time, first, tool FROM former_ids WHERE id BETWEEN ? AND ?", drawer_id, end)
+    nearest = f"ORDER BY abs(d.time - ?), abs(first - ?), (speakers = '{TOOL}') != ?, position LIMIT 1"
+    return [found for place in former[:9] for found in _select(catalog, "source = ?", *place, rest=nearest)]
+
+
+def neighbourhood(catalog: Catalog, source: int, drawer: Drawer, count: int) -> tuple[int, int]:
+    """The first and last turn or line of a drawer and `count` drawers of speech on each side."""
+
+    def edges(column: str, side: str, order: str) -> list[int]:
+        query = f"""SELECT DISTINCT {column} FROM drawers d JOIN sources ON sources.row = source
+            WHERE source = ? AND position {side} ? AND {column} {side} ? AND speakers != '{TOOL}' AND undone <= ?
+            AND {catalog.visible()} ORDER BY position {order} LIMIT ?"""
+        own = getattr(drawer, column)
+        return [own, *catalog.column(query, source, drawer.position, own, drawer.undone, min(count, 2**31))]
+
+    return min(edges("first", "<", "DESC")), max(edges("last", ">", "ASC"))
+
+
+def span_in_period(catalog: Catalog, source: int, start: float, end: float) -> tuple[int, int] | None:
+    """The first and last turn that a session itself said in a period."""
+    query = f"""SELECT min(first), max(last) FROM drawers d JOIN sources ON sources.row = source
+        WHERE source = ? AND d.time >= ? AND d.time < ? AND NOT undone AND NOT copied AND {catalog.visible()}"""
+    [(first, last)] = catalog.rows(query, source, start, end)
+    return (first, last) if first else None
+
+
+def _select(catalog: Catalog, where: str, *arguments: object, rest: str = "") -> list[Placed]:
+    columns = ", ".join(f"d.{name}" for name in Drawer._fields)
+    query = f"""SELECT d.row, source, {columns} FROM drawers d CROSS JOIN sources ON sources.row = source
+        WHERE {where} AND {catalog.visible()} AND {seen_drawers(catalog)} {rest}"""
+    return [Placed(row, source, Drawer(*fields)) for row, source, *fields in catalog.rows(query, *arguments)]

@@ -1,0 +1,134 @@
+"""Write sources and their drawers. The caller's transaction makes one source change at once."""
+
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from palace.core.records import PART_TURNS, Source, Version
+from palace.store import parts, sources
+from palace.store.catalog import Catalog
+from palace.store.drawers import Drawer
+from palace.store.sources import Row
+
+
+class Touch(NamedTuple):
+    """A file that was read or edited in `turn`, which is part of the exchange from `first` to `last`."""
+
+    path: str
+    turn: int
+    first: int
+    last: int
+
+
+def next_revision(after: int) -> int:
+    """Later than what it replaces, even on a machine whose clock is wrong."""
+    return max(after + 1, time.time_ns() // 10**6)
+
+
+def next_version(catalog: Catalog, source: Source, machine: str, skipped: int = 0) -> Version:
+    old = sources.by_key(catalog, source.key)
+    reach, latest = (skipped + len(source.turns), source.time.timestamp()) if source.kind == "session" else (0, 0.0)
+    if old:
+        reach, latest = max(reach, old.reach), max(latest, old.latest)
+    revision = next_revision(old.revision if old else removed_at(catalog, source.key))
+    return Version(reach, latest, revision, catalog.meta("machine"), machine)
+
+
+def save(catalog: Catalog, source: Source, version: Version, skipped: int = 0) -> int:
+    """Returns its row. The first `skipped` turns, which fill whole parts, are filed and stay as they are."""
+    old, pieces = sources.by_key(catalog, source.key), parts.split(source, skipped)
+    query = "SELECT number, digest, messages FROM parts WHERE source = ? ORDER BY number"
+    held = catalog.rows(query, old.row) if old else []
+    earlier = held[1 : 1 + skipped // PART_TURNS]
+    digests = [pieces[0].digest, *(digest for _, digest, _ in earlier), *(part.digest for part in pieces[1:])]
+    fields = {name: getattr(source, name, None) for name in Row._fields[1:]} | msgspec.structs.asdict(version)
+    fields |= {
+        "time": source.time.timestamp(),
+        "started": old.started if old and skipped else source.started.timestamp(),
+        "title": old.title if old and skipped else source.heading,
+        "length": skipped + len(source.turns),
+        "messages": sum(messages for *_, messages in earlier) + source.messages,
+        "digest": parts.whole_digest(digests),
+        "staged": old.staged if old else "",
+    }
+    names, marks = ", ".join(fields), ", ".join("?" * len(fields))
+    if old:
+        catalog.run(f"UPDATE sources SET ({names}) = ({marks}) WHERE row = ?", *fields.values(), old.row)
+        row = old.row
+    else:
+        row = catalog.run(f"INSERT INTO sources ({names}) VALUES ({marks})", *fields.values()).lastrowid or 0
+    unchanged = {(number, digest) for number, digest, _ in held[1:]}
+    changed = (part for part in pieces if (part.number, part.digest) not in unchanged)
+    catalog.put("parts", ((row, part.number, part.messages, part.digest, part.packed) for part in changed))
+    catalog.run("DELETE FROM parts WHERE source = ? AND number >= ?", row, len(digests))
+    catalog.run("DELETE FROM removed WHERE key = ?", source.key)
+    if old and (old.wing, old.room) != (source.wing, source.room):
+        catalog.run("REPLACE INTO index_queue (vector) SELECT vector FROM drawers WHERE source = ? AND vector", row)
+    return row
+
+
+def drawers_before(catalog: Catalog, source: int, turn: int) -> int:
+    query = "SELECT position + 1 FROM drawers WHERE source = ? AND first < ? ORDER BY position DESC LIMIT 1"
+    return int(catalog.value(query, source, turn) or 0)
+
+
+def id_is_taken(catalog: Catalog, source: int, position: int, drawer_id: str) -> bool:
+    """By a drawer of the source that stands before this position."""
+    query = "SELECT 1 FROM drawers INDEXED BY drawers_by_id WHERE id = ? AND source = ? AND position < ?"
+    return bool(catalog.value(query, drawer_id, source, position))
+
+
+def set_drawers(
+    catalog: Catalog, source: int, drawers: Sequence[tuple[Drawer, int | None]], position: int, *, keep_ids: bool
+) -> None:
+    """Replace the drawers from `position` on, each with its vector's row. Those that are there are left alone.
+
+    With `keep_ids`, the id of a session's drawer that goes still opens its place.
+    """
+    columns = ", ".join(Drawer._fields)
+    query = f"SELECT row, vector, {columns} FROM drawers WHERE source = ? AND position >= ?"
+    old = {(Drawer(*fields), vector): row for row, vector, *fields in catalog.rows(query, source, position)}
+    gone, ids = sorted(old.keys() - set(drawers), key=old.__getitem__), {drawer.id for drawer, _ in drawers}
+    catalog.run_many("DELETE FROM drawers WHERE row = ?", [(old[pair],) for pair in gone])
+    if keep_ids and gone and gone[0][0].speakers:  # of a session
+        former = (drawer for drawer, _ in gone if drawer.id not in ids)
+        catalog.put("former_ids", ((d.id, source, d.time, d.first, d.is_tool_work) for d in former))
+    added = [(drawer, vector) for drawer, vector in drawers if (drawer, vector) not in old]
+    catalog.run_many(
+        f"INSERT INTO drawers (source, vector, size, {columns}) VALUES (?, ?, ?{', ?' * len(Drawer._fields)})",
+        [(source, vector, len(drawer.context) + len(drawer.text), *drawer) for drawer, vector in added],
+    )
+    catalog.run_many("REPLACE INTO index_queue (vector) VALUES (?)", [(vector,) for _, vector in added if vector])
+    catalog.mark_changed()
+
+
+def set_touches(catalog: Catalog, source: int, touches: Sequence[Touch], from_turn: int) -> None:
+    catalog.run("DELETE FROM touches WHERE source = ? AND turn >= ?", source, from_turn)
+    catalog.put("touches", [(source, *touch) for touch in touches])
+
+
+def set_staged(catalog: Catalog, key: str, path: str) -> None:
+    catalog.run("UPDATE sources SET staged = ? WHERE key = ?", path, key)
+
+
+def delete(catalog: Catalog, key: str) -> None:
+    catalog.run("DELETE FROM sources WHERE key = ?", key)
+    catalog.mark_changed()
+
+
+def retire(catalog: Catalog, key: str, revision: int) -> None:
+    """Delete a doc, and keep a note of it for the other machines."""
+    delete(catalog, key)
+    catalog.run("DELETE FROM inputs WHERE key = ?", key)
+    catalog.put("removed", [(key, revision)])
+
+
+def removed_at(catalog: Catalog, key: str) -> int:
+    return int(catalog.value("SELECT revision FROM removed WHERE key = ?", key) or 0)
+
+
+def removals(catalog: Catalog) -> list[tuple[str, int]]:
+    """The key and revision of each deleted doc."""
+    return catalog.rows("SELECT key, revision FROM removed")

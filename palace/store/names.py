@@ -1,0 +1,58 @@
+"""The wings, rooms, projects and counts of a palace, as far as the catalog's scope allows."""
+
+from typing import Literal, NamedTuple
+
+from palace.store.catalog import Catalog
+from palace.store.selection import seen_drawers
+
+
+class Room(NamedTuple):
+    wing: str
+    name: str
+    sources: int
+    drawers: int
+
+
+def rooms(catalog: Catalog) -> list[Room]:
+    drawers = f"SELECT count(*) FROM drawers WHERE source = sources.row AND {seen_drawers(catalog)}"
+    query = f"SELECT wing, room, count(*), sum(({drawers})) FROM sources WHERE {catalog.visible()} GROUP BY 1, 2"
+    return [Room(*row) for row in catalog.rows(f"{query} ORDER BY 1, 2")]
+
+
+def count_sources(catalog: Catalog) -> int:
+    return int(catalog.value(f"SELECT count(*) FROM sources WHERE {catalog.visible()}"))
+
+
+def count_by(
+    catalog: Catalog, column: Literal["kind", "agent", "machine", "project"], kind: str = ""
+) -> dict[str, int]:
+    query = f"SELECT {column}, count(*) FROM sources WHERE ? IN ('', kind) AND {catalog.visible()} GROUP BY 1"
+    return dict(catalog.rows(query, kind))
+
+
+def wings_and_projects(catalog: Catalog) -> list[tuple[str, str]]:
+    return catalog.rows(f"SELECT DISTINCT wing, project FROM sources WHERE {catalog.visible()}")
+
+
+def projects_by_root(catalog: Catalog) -> dict[str, str]:
+    """This machine's, those of sessions that were too short to file included."""
+    query = "SELECT DISTINCT root, project FROM {0} WHERE author = ? AND root != '' AND {1}"
+    tables = ("spenders", "sources")
+    found = (catalog.rows(query.format(table, catalog.visible(table)), catalog.meta("machine")) for table in tables)
+    return {root: project for rows in found for root, project in rows}
+
+
+class Known(NamedTuple):
+    name: str
+    docs_wing: str
+    root: str
+    repository: str
+
+
+def project_named(catalog: Catalog, name: str) -> Known | None:
+    """In any letter case. It has a root and a repository only where the name can mean no other."""
+    query = f"""SELECT project, max(iif(kind = 'doc', wing, '')),
+        iif(count(DISTINCT nullif(root, '')) = 1, max(root), ''),
+        iif(count(DISTINCT nullif(repository, '')) = 1, max(repository), '')
+        FROM sources WHERE project = ?1 COLLATE NOCASE AND {catalog.visible()} GROUP BY 1 ORDER BY project != ?1"""
+    return next((Known(*row) for row in catalog.rows(query, name)), None)

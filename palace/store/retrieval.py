@@ -1,0 +1,88 @@
+"""What a search reads, as whole columns.
+
+Which drawers a reader may see is settled once, by `columns` and `allowed_sources`. A search drops every other row
+that the keyword index gives before it counts anything, and `drawers.at_rows` checks the scope again.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from palace.core.requests import FileFilter, Filters
+from palace.store import selection
+from palace.store.catalog import Catalog
+from palace.store.drawers import TOOL
+from palace.store.selection import AMONG, CURRENT, listed
+from palace.store.vectors import WAITING, model_tag
+
+Integers = str | None  # joined by commas, which hands over a column many times faster than its rows do
+
+
+class Columns(NamedTuple):
+    row: Integers
+    source: Integers
+    vector: Integers  # 0 for tool work and for what waits
+    size: Integers
+    time: Integers
+
+
+def columns(catalog: Catalog) -> Columns:
+    wanted = ", ".join(f"group_concat({name})" for name in ("row", "source", "ifnull(vector, 0)", "size", "time"))
+    return Columns(*catalog.rows(f"SELECT {wanted} FROM drawers INDEXED BY drawers_by_source")[0])
+
+
+def undone_drawers(catalog: Catalog) -> Integers:
+    return _integers(catalog, "SELECT group_concat(row) FROM drawers INDEXED BY drawers_undone WHERE undone")
+
+
+def waiting_drawers(catalog: Catalog) -> Integers:
+    return _integers(catalog, f"SELECT group_concat(row) FROM {WAITING}")
+
+
+def allowed_sources(catalog: Catalog, filters: Filters) -> Integers:
+    where = selection.by_names(catalog, filters).also(CURRENT)
+    return _integers(catalog, f"SELECT group_concat(row) FROM sources WHERE {where.sql}", *where.arguments)
+
+
+def drawers_touching(catalog: Catalog, file: FileFilter) -> Integers:
+    """What was said in the exchange is the "why"; of its tool work, only that turn's counts."""
+    touched = selection.of_touches(file)
+    query = f"""SELECT group_concat(DISTINCT d.row) FROM touches t JOIN drawers d USING (source) WHERE {touched.sql}
+        AND iif(d.speakers = '{TOOL}', d.first = t.turn, d.first BETWEEN t.first AND t.last)"""
+    return _integers(catalog, query, *touched.arguments)
+
+
+def drawers_matching(catalog: Catalog, expression: str) -> Integers:
+    """`expression` is in FTS5's query language."""
+    return _integers(catalog, "SELECT group_concat(rowid) FROM words WHERE words MATCH ?", expression)
+
+
+def drawers_holding(catalog: Catalog, text: str) -> Integers:
+    """It reads every drawer."""
+    return _integers(
+        catalog, "SELECT group_concat(row) FROM drawers WHERE instr(text, ?1) OR instr(text, lower(?1))", text
+    )
+
+
+def texts(catalog: Catalog, drawers: Iterable[int]) -> dict[int, str]:
+    return dict(catalog.rows(f"SELECT row, text FROM drawers WHERE row {AMONG}", listed(drawers)))
+
+
+def gists(catalog: Catalog, sources: Iterable[int]) -> dict[int, bytes]:
+    return dict(catalog.rows(f"SELECT source, vector FROM gists WHERE source {AMONG}", listed(sources)))
+
+
+def token_signs(catalog: Catalog, vectors: Iterable[int]) -> dict[int, bytes]:
+    return dict(catalog.rows(f"SELECT vector, signs FROM tokens WHERE vector {AMONG}", listed(vectors)))
+
+
+def vectors(catalog: Catalog, rows: Iterable[int] | None = None) -> Iterator[tuple[int, bytes]]:
+    """These, or all of the palace's model, in the order of their rows."""
+    where, argument = (
+        ("model = ?", model_tag(catalog.meta("model"))) if rows is None else (f"row {AMONG}", listed(rows))
+    )
+    return catalog.db.execute(f"SELECT row, vector FROM vectors WHERE {where} ORDER BY row", (argument,))
+
+
+def _integers(catalog: Catalog, query: str, *arguments: object) -> Integers:
+    found: Integers = catalog.value(query, *arguments)
+    return found

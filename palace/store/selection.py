@@ -1,0 +1,74 @@
+"""Filters as conditions. Each starts from the catalog's scope, and so do the names that an error offers."""
+
+import json
+from collections.abc import Iterable
+from typing import NamedTuple, get_args
+
+from palace.core.errors import UnknownName, UsageError
+from palace.core.records import Kind
+from palace.core.requests import FileFilter, Filters
+from palace.store.catalog import Catalog
+
+AMONG = "IN (SELECT value FROM json_each(?))"  # takes `listed(values)`, however many they are
+
+# Neither a replaced note, nor another tool's copy of something that is filed.
+CURRENT = """replaced_by = '' AND (copy_of = '' OR NOT EXISTS (
+    SELECT 1 FROM sources original WHERE original.name = sources.copy_of AND original.copy_of = ''))"""
+
+_COLUMNS = ("wing", "room", "project", "agent", "kind", "machine")
+
+
+class Condition(NamedTuple):
+    sql: str
+    arguments: tuple[object, ...] = ()
+
+    def also(self, sql: str, *arguments: object) -> "Condition":
+        return Condition(f"{self.sql} AND {sql}", (*self.arguments, *arguments))
+
+
+def listed(values: Iterable[object]) -> str:
+    return json.dumps(list(values))
+
+
+def by_names(catalog: Catalog, filters: Filters, table: str = "sources") -> Condition:
+    """A name that nothing has is a mistake, and not a filter with no results."""
+    condition = Condition(catalog.visible(table))
+    for column in _COLUMNS:
+        if given := getattr(filters, column):
+            condition = condition.also(f"{column} {AMONG}", listed(_spellings(catalog, table, column, given)))
+    return condition
+
+
+def of_sources(catalog: Catalog, filters: Filters) -> Condition:
+    """A source is in a period if any of its drawers is."""
+    condition = by_names(catalog, filters)
+    if filters.since or filters.until:
+        within = f"source = sources.row AND d.time >= ? AND d.time < ? AND {seen_drawers(catalog)}"
+        condition = condition.also(f"EXISTS (SELECT 1 FROM drawers d WHERE {within})", *filters.times)
+    if filters.file:
+        touched = of_touches(filters.file)
+        condition = condition.also(f"row IN (SELECT source FROM touches WHERE {touched.sql})", *touched.arguments)
+    return condition
+
+
+def of_touches(file: FileFilter) -> Condition:
+    sql = "(instr(path || '/', ? || '/') = 1 OR instr('/' || path || '/', ? || '/'))"
+    return Condition(sql, (file.absolute, file.tail))
+
+
+def seen_drawers(catalog: Catalog) -> str:
+    """Which drawers of a visible source the scope allows."""
+    return "1" if catalog.scope.owner else "NOT undone"
+
+
+def _spellings(catalog: Catalog, table: str, column: str, given: str) -> list[str]:
+    query = f"SELECT DISTINCT {column} FROM {table} WHERE {column} != '' AND {catalog.visible(table)} ORDER BY 1"
+    known = list(get_args(Kind)) if column == "kind" else catalog.column(query)
+    wanted = {given.casefold(), f"{column}_{given}".casefold()}
+    found = [given] if given in known else [name for name in known if name.casefold() in wanted]
+    if not found and column == "kind":
+        raise UsageError(f"There is no kind {given!r}. The kinds are {', '.join(known)}.")
+    if not found and known:
+        more = ", …" if len(known) > 30 else "."
+        raise UnknownName(f"Nothing is filed under the {column} {given!r}. There are: {', '.join(known[:30])}{more}")
+    return found

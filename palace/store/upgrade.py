@@ -1,0 +1,64 @@
+"""Bring a catalog to the current format, in one transaction. Nothing is embedded, and no id changes."""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+
+import msgspec
+from msgspec.structs import replace
+
+from palace.core.errors import CatalogDamaged
+from palace.core.exchanges import exchanges
+from palace.core.records import Source
+from palace.store import parts, schema
+
+
+def upgrade(db: sqlite3.Connection) -> None:
+    try:
+        db.execute("BEGIN IMMEDIATE")
+        version = db.execute("PRAGMA user_version").fetchone()[0]
+        for number, step in enumerate(schema.STEPS[version:], version + 1):
+            for statement in _statements(step):
+                db.execute(statement)
+            if move_rows := _MOVES.get(number):
+                move_rows(db)
+            db.execute(f"PRAGMA user_version = {number}")
+        db.commit()
+    finally:
+        db.rollback()
+
+
+def _statements(script: str) -> Iterator[str]:
+    """`executescript` would commit."""
+    statement = ""
+    for piece in script.split(";"):
+        statement += f"{piece};"
+        if sqlite3.complete_statement(statement):
+            yield statement
+            statement = ""
+
+
+def _into_format_2(db: sqlite3.Connection) -> None:
+    for row, source_id in db.execute("SELECT row, id FROM sources").fetchall():
+        [stored] = db.execute("SELECT json FROM records WHERE source = ?", (row,)).fetchone() or [""]
+        try:
+            source = replace(msgspec.json.decode(stored, type=Source), undone=False)
+        except msgspec.DecodeError:
+            raise CatalogDamaged("of format 1", f"the record of {source_id} cannot be read") from None
+        pieces = parts.split(source)
+        db.execute("DELETE FROM records WHERE source = ?", (row,))  # first, so that its pages are used again
+        db.executemany(
+            "INSERT INTO parts VALUES (?, ?, ?, ?, ?)",
+            [(row, part.number, part.messages, part.digest, part.packed) for part in pieces],
+        )
+        db.execute(
+            "UPDATE sources SET digest = ?, length = ?, started = ?, title = ? WHERE row = ?",
+            (parts.content_digest(source), len(source.turns), source.started.timestamp(), source.heading, row),
+        )
+        opener = {number: exchange[0][0] for exchange in exchanges(source.turns) for number, _ in exchange}
+        drawers = db.execute("SELECT row, first FROM drawers WHERE source = ?", (row,)).fetchall() if opener else []
+        db.executemany("UPDATE drawers SET exchange = ? WHERE row = ?", [(opener[n], at) for at, n in drawers])
+    db.execute("DROP TABLE records")
+
+
+# What a step does to the rows, after its SQL.
+_MOVES: dict[int, Callable[[sqlite3.Connection], None]] = {2: _into_format_2}

@@ -1,0 +1,51 @@
+"""Work on the catalog as a whole: its keyword index, its free pages and its WAL."""
+
+import sqlite3
+import time
+
+from palace.core.errors import PalaceError
+from palace.store import snapshots
+from palace.store.catalog import Catalog
+from palace.store.database import BUSY_SECONDS, sole_writer
+
+
+def fault(catalog: Catalog) -> str:
+    """What is wrong with it, after reading all of it."""
+    return snapshots.fault(catalog.db)
+
+
+def take_snapshot(catalog: Catalog, *, only: bool = False) -> None:
+    snapshots.take(catalog.db, catalog.home, only=only)
+
+
+def rebuild_keywords(catalog: Catalog) -> None:
+    catalog.run("INSERT INTO words (words) VALUES ('rebuild')")
+
+
+def mend_keywords(catalog: Catalog) -> None:
+    """Rebuild the keyword index if it disagrees with the drawers."""
+    try:
+        catalog.run("INSERT INTO words (words, rank) VALUES ('integrity-check', 1)")
+    except sqlite3.DatabaseError:
+        rebuild_keywords(catalog)
+
+
+def vacuum(catalog: Catalog) -> None:
+    with sole_writer(catalog.home):
+        catalog.db.execute("VACUUM")
+
+
+def empty_wal(catalog: Catalog) -> None:
+    """It waits for readers in short tries, so that no writer waits behind it."""
+    deadline = time.monotonic() + BUSY_SECONDS
+    catalog.db.execute("PRAGMA busy_timeout = 50")
+    try:
+        while True:
+            with sole_writer(catalog.home):
+                if not catalog.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+                    return
+            if time.monotonic() > deadline:
+                raise PalaceError("Another process is still reading the old text. Stop it, then run `palace update`.")
+            time.sleep(0.1)
+    finally:
+        catalog.db.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")

@@ -1,0 +1,95 @@
+"""Calls to models. A spender is a session that made some, whether or not it is filed."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from msgspec.structs import astuple
+
+from palace.core.records import Call, Usage
+from palace.core.requests import Filters
+from palace.store import selection
+from palace.store.catalog import Catalog
+
+_CALL = ", ".join(f"calls.{name}" for name in Call.__struct_fields__)
+_COUNTS = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
+
+
+class Spender(NamedTuple):
+    row: int
+    key: str
+    id: str
+    kind: str  # always "session", so that scopes and filters read it as they read a source
+    name: str
+    agent: str
+    wing: str
+    room: str
+    project: str
+    root: str
+    repository: str
+    cwd: str
+    parent: str
+    started: float
+    author: str
+    machine: str
+
+
+def add(catalog: Catalog, usage: Usage, author: str, machine: str) -> None:
+    """Calls are only ever added. Of two readings of one call, the one with more tokens stays."""
+    fields = {name: getattr(usage, name, None) for name in Spender._fields[1:]}
+    started = min(call.time for call in usage.calls).timestamp()
+    fields |= {"kind": "session", "started": started, "author": author, "machine": machine}
+    catalog.run(
+        f"""INSERT INTO spenders ({", ".join(fields)}) VALUES ({", ".join("?" * len(fields))})
+        ON CONFLICT (key) DO UPDATE SET wing = excluded.wing, room = excluded.room,
+        started = min(started, excluded.started)""",
+        *fields.values(),
+    )
+    spender = catalog.value("SELECT row FROM spenders WHERE key = ?", usage.key)
+    names = Call.__struct_fields__
+    new, old = (", ".join(f"{table}.{name}" for name in ("output", *_COUNTS)) for table in ("excluded", "calls"))
+    catalog.run_many(
+        f"""INSERT INTO calls (spender, {", ".join(names)}) VALUES (?{", ?" * len(names)})
+        ON CONFLICT (spender, id) DO UPDATE SET ({", ".join(names)}) = ({", ".join(f"excluded.{n}" for n in names)})
+        WHERE ({new}, ifnull(excluded.cost, -1)) > ({old}, ifnull(calls.cost, -1))""",
+        [(spender, call.id, call.time.timestamp(), *astuple(call)[2:]) for call in usage.calls],
+    )
+
+
+def spenders(catalog: Catalog, filters: Filters) -> list[Spender]:
+    """Oldest first. The filters' period is left to `calls`."""
+    where = selection.by_names(catalog, filters, "spenders")
+    query = f"SELECT {', '.join(Spender._fields)} FROM spenders WHERE {where.sql} ORDER BY started, key"
+    return [Spender(*row) for row in catalog.rows(query, *where.arguments)]
+
+
+def record(catalog: Catalog, spender: Spender) -> Usage:
+    fields = {name: getattr(spender, name) for name in Usage.__struct_fields__ if name != "calls"}
+    query = f"""SELECT {_CALL} FROM calls JOIN spenders ON spenders.row = spender
+        WHERE spender = ? AND {catalog.visible("spenders")} ORDER BY time, calls.id"""
+    return Usage(**fields, calls=tuple(_call(*row) for row in catalog.rows(query, spender.row)))
+
+
+def calls(catalog: Catalog, filters: Filters) -> Iterator[tuple[Spender, Call]]:
+    """Each call once. One that a fork repeats belongs to the session that went quiet first, which is its origin."""
+    chosen = {spender.row: spender for spender in spenders(catalog, filters)}
+    query = f"""WITH ends AS (SELECT spender, max(time) AS last FROM calls GROUP BY 1)
+        SELECT spender, agent, {_CALL} FROM calls JOIN spenders ON spenders.row = spender JOIN ends USING (spender)
+        WHERE time >= ? AND time < ? AND {catalog.visible("spenders")} ORDER BY agent, calls.id, last, key"""
+    previous = None
+    for spender, agent, *fields in catalog.db.execute(query, filters.times):
+        if (agent, fields[0]) != previous and spender in chosen:
+            yield chosen[spender], _call(*fields)
+        previous = agent, fields[0]
+
+
+def erase(catalog: Catalog, spender: Spender, *, before: float = float("inf")) -> None:
+    catalog.run("DELETE FROM calls WHERE spender = ? AND time < ?", spender.row, before)
+    catalog.run(
+        "DELETE FROM spenders WHERE row = ?1 AND NOT EXISTS (SELECT 1 FROM calls WHERE spender = ?1)", spender.row
+    )
+
+
+def _call(call_id: str, time: float, *rest: object) -> Call:
+    *counts, partial = rest
+    return Call(call_id, datetime.fromtimestamp(time, UTC), *counts, partial=bool(partial))  # type: ignore[arg-type,misc]

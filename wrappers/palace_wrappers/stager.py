@@ -1,0 +1,211 @@
+"""Go through one agent's stores, and offer each session that has changed."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from palace.core.config import SESSIONS_WING, choose_room
+from palace.core.records import Source, Usage, source_id, source_key
+from palace.core.text import storable
+from palace.ingest.feed import Feed, KeptOut, Reading, Seen
+from palace_wrappers.spec import Agent, Entry, Session
+
+EMPTY = "empty"
+INTERNAL = "started by its agent for its own ends"
+
+
+class Options(msgspec.Struct, frozen=True, omit_defaults=True):
+    wing: str = ""
+    since: float | None = None
+    min_messages: int = 3
+    session: str = ""
+
+
+class Stager:
+    def __init__(self, feed: Feed, agent: Agent, options: Options) -> None:
+        self._feed, self._agent, self._options = feed, agent, options
+        self._basis = feed.stamp(agent.name, agent.version, options.wing)
+        self._orphans: list[Seen] = []
+        self.listed = False  # whether any store could be
+        self.understood = False  # whether any transcript has proved to be this agent's
+        self.met = False  # the session that the options name
+        self.nearly_met: set[str] = set()  # the ids that begin as that one does
+
+    def stage(self, stores: Sequence[Path]) -> None:
+        feed = self._feed
+        for store in stores:
+            with feed.guarded(str(store)):
+                self._orphans = []
+                for count, entry in enumerate(self._agent.entries(store, feed.warn)):
+                    self.listed = True
+                    with feed.guarded(entry.place):
+                        self._take(entry, count)
+                self.listed = True
+                self._adopt(store)
+
+    def _adopt(self, store: Path) -> None:
+        """A short sub-agent's session goes with its parent's, which may have been listed after it."""
+        while places := {seen.place for seen in self._orphans if self._feed.holds(seen.parent)}:
+            self._orphans = [seen for seen in self._orphans if seen.place not in places]
+            for entry in self._agent.entries(store, self._feed.warn):
+                if storable(entry.place) in places:
+                    with self._feed.guarded(entry.place):
+                        self._take(entry, 0)
+
+    def _take(self, entry: Entry, count: int) -> None:
+        feed, wanted = self._feed, self._options.session
+        place, stamp = storable(entry.place), feed.stamp(self._basis, entry.stamp)
+        before = feed.last_seen(place)
+        if before and before.stamp == stamp:
+            self.understood |= before.skipped != EMPTY
+            if self._passed_over(before):
+                return
+            if feed.settled(before):
+                self._note_unknown(before)
+                return
+        elif wanted and "#" in place and wanted not in place and not Path(place).exists():
+            return
+        feed.progress(f"Reading {self._agent.name}", count, None)
+        if before and before.stamp != stamp and self._read_on(entry, before, stamp):
+            return
+        if session := entry.read():
+            self.understood = True
+            self._offer(session, self._seen(session, place, stamp))
+        elif wanted in place:
+            self.met = True
+            feed.skip(place, EMPTY, Seen(place, stamp, place, label=place, skipped=EMPTY))
+
+    def _offer(self, session: Session, seen: Seen) -> None:
+        feed = self._feed
+        if not self._is_wanted(seen):
+            return
+        self._note_unknown(seen)
+        given = self._source(session)
+        if not self._too_old(seen):
+            feed.count(_usage(given, session))
+        if session.internal:
+            feed.skip(seen.label, INTERNAL, seen._replace(skipped=INTERNAL))
+            return
+        try:
+            source = feed.admit(given)
+        except KeptOut as why:
+            feed.skip(seen.label, str(why), seen._replace(skipped=str(why)))
+            return
+        seen = seen._replace(messages=given.messages)
+        if not self._passed_over(seen, source.heading):
+            feed.offer(source, seen, f"{seen.label}  {source.heading}", _reading(session))
+
+    def _read_on(self, entry: Entry, before: Seen, stamp: str) -> bool:
+        """File only the end of a session that has grown, and say whether that could be done."""
+        feed = self._feed
+        if not entry.read_on or before.basis != self._basis or self._options.session or not feed.can_read_on(before):
+            return False
+        if (session := entry.read_on(before.checkpoint)) is None:
+            return False
+        seen = self._seen(session, before.place, stamp)
+        filed = feed.filed(seen.key)
+        if not filed or seen.key != before.key or self._too_old(seen):
+            return False
+        given = self._source(session, usual_room=filed.room)
+        if given.room != filed.room:
+            return False
+        unknown = Counter(json.loads(before.unknown or "{}")) | Counter(session.unknown)
+        seen = seen._replace(messages=before.messages, unknown=json.dumps(unknown) if unknown else "")
+        feed.count(_usage(given, session))
+        try:
+            done = feed.offer_tail(feed.admit(given), seen, seen.label, _reading(session))
+        except KeptOut:
+            return False
+        if done:
+            self.understood = True
+            self._note_unknown(seen)
+        return done
+
+    def _seen(self, session: Session, place: str, stamp: str) -> Seen:
+        agent, name = self._agent.name, storable(session.id)
+        return Seen(
+            place,
+            stamp,
+            source_key("session", name, agent),
+            label=f"{agent} {name}",  # it is stored, so it quotes no text: a title may be forgotten later
+            time=session.updated.timestamp(),
+            parent=source_key("session", storable(session.parent), agent) if session.parent else "",
+            unknown=json.dumps(dict(session.unknown)) if session.unknown else "",
+            basis=self._basis,
+            checkpoint=session.checkpoint,
+        )
+
+    def _note_unknown(self, seen: Seen) -> None:
+        if seen.unknown:
+            self._feed.report.note_unknown(self._agent.name, seen.key, json.loads(seen.unknown))
+
+    def _is_wanted(self, seen: Seen) -> bool:
+        if not (wanted := self._options.session):
+            return True
+        name = seen.label.removeprefix(f"{self._agent.name} ")
+        if name == wanted or (seen.skipped == EMPTY and wanted in seen.place):
+            self.met = True
+            return True
+        if name.startswith(wanted):
+            self.nearly_met.add(name)
+        return False
+
+    def _too_old(self, seen: Seen) -> bool:
+        return not self._options.session and self._options.since is not None and seen.time < self._options.since
+
+    def _passed_over(self, seen: Seen, title: str | None = None) -> bool:
+        """Apply the options of this run. There is a title when the session has just been read."""
+        feed, options = self._feed, self._options
+        if options.session or seen.skipped:
+            return not self._is_wanted(seen)
+        if self._too_old(seen):
+            why = "older than --since"
+        elif seen.messages < options.min_messages and not feed.holds(seen.key) and not feed.holds(seen.parent):
+            why = f"fewer than {options.min_messages} messages"
+            self._note_unknown(seen)  # which may be why it seems so short
+            if seen.parent:
+                self._orphans.append(seen)
+        else:
+            return False
+        feed.skip(f"{seen.label}  {title or ''}".strip(), why, seen, store=title is not None)
+        return True
+
+    def _source(self, session: Session, usual_room: str = "") -> Source:
+        feed, agent, name, cwd = self._feed, self._agent.name, storable(session.id), storable(session.cwd)
+        filed = feed.filed(source_key("session", name, agent))
+        if filed and not os.path.isdir(cwd):  # noqa: PTH112 (it never raises)
+            project, root = filed.project, filed.root  # a folder that is gone can no longer say whose it was
+        else:
+            project, root = feed.projects.identify(cwd)
+        prompts = "\n".join([session.title, *(turn.text for turn in session.turns if turn.role == "user")])
+        return Source(
+            kind="session",
+            name=name,
+            # A session stays in the wing that it was put in until another is named.
+            wing=self._options.wing or (filed.wing if filed else SESSIONS_WING),
+            room=choose_room(feed.config.rooms, f"{cwd}/", prompts, usual_room or project or agent),
+            time=session.updated,
+            title=session.title,
+            agent=agent,
+            project=project,
+            root=root,
+            repository=feed.projects.repository(root) or (filed.repository if filed else ""),
+            cwd=cwd,
+            parent=session.parent,
+            forked_from=source_id("session", session.forked_from, agent) if session.forked_from else "",
+            reader=self._agent.version,
+            turns=session.turns,
+        )
+
+
+def _reading(session: Session) -> Reading:
+    return Reading(session.undone, session.damaged, session.noise)
+
+
+def _usage(source: Source, session: Session) -> Usage:
+    shared = {name: getattr(source, name) for name in Usage.__struct_fields__ if name != "calls"}
+    return Usage(**shared, calls=session.calls)
