@@ -12,7 +12,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 import secret_samples as samples
 from palace.ingest.redact import MARK, redact
 
-DRAWS = 100
+DRAWS = 10
 
 
 def report(title: str, templates: list[str]) -> None:

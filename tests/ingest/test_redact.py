@@ -2,8 +2,6 @@ import json
 import re
 import shutil
 import sqlite3
-import subprocess
-import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -12,12 +10,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import secret_samples as samples
+from linear import assert_linear
 from palace.core.text import shorten
 from palace.ingest.redact import MARK, redact
 
 SESSIONS = Path(__file__).parents[1] / "fixtures/sessions"
-SECRETS = samples.SECRETS + samples.LATER_SECRETS
-LOOK_ALIKES = samples.LOOK_ALIKES + samples.LATER_LOOK_ALIKES
+SECRETS = samples.SECRETS + samples.LATER_SECRETS + samples.WEIGHED_SECRETS
+LOOK_ALIKES = samples.LOOK_ALIKES + samples.LATER_LOOK_ALIKES + samples.WEIGHED_LOOK_ALIKES
 
 
 @pytest.mark.parametrize(
@@ -104,29 +103,27 @@ def test_no_neighbour_shields_a_token(before, token, after):
     assert token.text not in redact(f"{before} {token.text} {after}")
 
 
-HOSTILE = """
-import re, resource, time
-from palace.ingest.redact import MARK
-from palace.ingest.redact import redact
-
-line = "aB3" * 20
-for start, unit in [
-    *(("", unit) for unit in ("a", "sk-", "eyJ", "eyJabcdefghijk-", "M-", "key=", "password:")),
-    *(("", unit) for unit in ("token_", "://a:", "curl ", "mysql ", "cookie: a=")),
-    *(("", unit) for unit in ("-----BEGIN PRIVATE KEY-----", line + "\\n", MARK)),
-    *(("password", unit) for unit in (" ", "\\\\", "=a", " for a")),
-    *((start, "a.") for start in ("secret='", "x://a:", "@tcp(:", "ghp_", "\\x1b[")),
-    ("MHcCAQEE" + line + "\\n1", "+"),
-]:
-    hard = resource.getrlimit(resource.RLIMIT_CPU)[1]
-    resource.setrlimit(resource.RLIMIT_CPU, (int(time.process_time()) + 8, hard))
-    print(repr(start + unit), flush=True)
-    redact(start + unit * (200_000 // len(unit)) + "!")
-assert redact("a" * 200_000, [re.compile(r"\\ba")]) == MARK
-"""
+KEY_LINE = "aB3" * 20
+REPEATED = [
+    *("a", "sk-", "eyJ", "eyJabcdefghijk-", "M-", "key=", "token=", "password:", "token_", "://a:", "curl ", "mysql "),
+    *("cookie: a=", "-----BEGIN PRIVATE KEY-----", KEY_LINE + "\n", MARK, "aB3", "a_a.1", "/v1/aB3", "backup code "),
+    *("x7Kq2mZp9w ", "| x7Kq2mZp9w |\n", '("a", "x7Kq2mZp9w", ', "a1@" + "-." * 150 + "! ", "echo a| -", "密码"),
+]
+AFTER_A_START = [
+    *(("password", unit) for unit in (" ", "\\", "=a", " for a", "\nx7Kq2mZp9w")),
+    *((start, "a.") for start in ("secret='", "x://a:", "@tcp(:", "ghp_", "\x1b[")),
+    ("MHcCAQEE" + KEY_LINE + "\n1", "+"),
+]
 
 
-def test_hostile_text_takes_linear_time():
-    """Each case has its own cap on CPU time, far above what a linear rule needs."""
-    done = subprocess.run([sys.executable, "-c", HOSTILE], capture_output=True, text=True)
-    assert done.returncode == 0, (done.stdout.splitlines()[-1:], done.stderr)
+@pytest.mark.parametrize(
+    ("start", "unit"), [("", unit) for unit in REPEATED] + AFTER_A_START, ids=lambda text: ascii(text[:16])
+)
+def test_hostile_text_takes_linear_time(start, unit):
+    assert_linear(redact, lambda size: start + unit * (size // len(unit)) + "!")
+
+
+def test_a_pattern_that_matches_anew_after_each_mark_takes_the_line_in_linear_time():
+    own = [re.compile(r"\ba")]
+    assert redact("a" * 200_000, own) == MARK
+    assert_linear(lambda text: redact(text, own), lambda size: "a" * size)

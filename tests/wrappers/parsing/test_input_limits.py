@@ -5,9 +5,13 @@ import subprocess
 import sys
 import zipfile
 
+import pytest
 import zstandard
 
+from linear import assert_linear
 from palace.core.limits import MB, RECORD_BYTES
+from palace_wrappers.parsing.shapes import without
+from palace_wrappers.parsing.tools import tool_call
 from reading import chatgpt_chat, claude_row
 
 CAPS = """
@@ -85,16 +89,12 @@ def test_a_zstd_bomb_is_refused(tmp_path):
     assert "unpacks to more" in capped(READ, "codex", tmp_path / "bomb.jsonl.zst")
 
 
-def test_hostile_text_takes_linear_time():
-    code = r"""
-from palace_wrappers.parsing.shapes import without
-from palace_wrappers.parsing.tools import tool_call
-units = (" ", " -a", "  -a", "'", "a" * 1999 + " ", "\x1b[1", "error 1\n", "/palace --palace=", "<t>", "</t>")
-for start in ("", "cat ", "cd ", "palace ", "*** Add File: "):
-    for unit in units:
-        text = start + unit * (300_000 // len(unit))
+@pytest.mark.parametrize("start", ["", "cat ", "cd ", "palace ", "*** Add File: "])
+def test_hostile_text_takes_linear_time(start):
+    def read(text):
         tool = tool_call("bash", text + ";", text)
         assert len(tool.command + tool.output) < 25_000 and len(without(text, "t")) <= len(text)
-print("done")
-"""
-    assert capped(code) == "done\n"
+
+    units = (" ", " -a", "  -a", "'", "a" * 1999 + " ", "\x1b[1", "error 1\n", "/palace --palace=", "<t>", "</t>")
+    for unit in units:
+        assert_linear(read, lambda size, unit=unit: start + unit * (size // len(unit)), size=300_000)
