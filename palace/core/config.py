@@ -7,9 +7,8 @@ from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 
-from palace.core import limits
+from palace.core import exclusions, limits
 from palace.core.errors import PalaceError, UsageError
-from palace.core.paths import typed_path
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 SESSIONS_WING = "wing_conversations"
@@ -77,9 +76,10 @@ class Config(Section, frozen=True):
                 re.compile(pattern)
             except re.error as error:
                 raise ValueError(f"{pattern!r} in `redact_patterns` is no regular expression ({error})") from None
-        for folder in (*self.exclude_folders, self.syncing.dir):
-            if folder and not folder.startswith(("/", "~")):
-                raise ValueError(f"The folder {folder!r} must start with / or ~")
+        for entry in filter(str.strip, self.exclude_folders):
+            exclusions.check(entry)
+        if self.syncing.dir and not self.syncing.dir.startswith(("/", "~")):
+            raise ValueError(f"The folder {self.syncing.dir!r} must start with / or ~")
 
     @property
     def syncing(self) -> Sync:
@@ -87,9 +87,13 @@ class Config(Section, frozen=True):
 
     def excludes(self, path: str) -> bool:
         """Whether a session's folder or a doc lies in a folder that must never be filed."""
-        return path.startswith("/") and any(
-            Path(path).resolve().is_relative_to(typed_path(folder).resolve()) for folder in self.exclude_folders
-        )
+        return exclusions.covers(self.exclude_folders, path)
+
+    def exclusion_warnings(self) -> list[str]:
+        return [
+            f"{entry!r} in `exclude_folders` matches nothing on this machine. Check its spelling."
+            for entry in filter(exclusions.names_nothing, self.exclude_folders)
+        ]
 
 
 class ProjectConfig(Section, frozen=True):
