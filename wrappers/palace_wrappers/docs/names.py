@@ -3,7 +3,9 @@
 import re
 from pathlib import PurePath
 
-_PROSE = {".md", ".markdown", ".mdx", ".mdc", ".rst", ".adoc", ".asciidoc", ".org", ".txt", ".text"}
+from palace.ingest.headings import MARKUP, PLAIN
+
+_PROSE = {*MARKUP, *PLAIN}
 _OPERATIONS = {
     ".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf", ".mk", ".dockerfile",
     ".service", ".timer", ".socket", ".mount", ".target", ".plist",
@@ -22,18 +24,25 @@ _SECRET = re.compile(
 )
 _LOCK = re.compile(r".*\.lock(\.\w+)?|(package|pnpm|conda)-lock\.\w+|pylock\..*|.*\.lockb|go\.sum|.*shrinkwrap.*")
 _GENERATED_NAME = re.compile(r".*([._-]generated|\.gen|\.min)\.\w+|cmakecache\.txt")
-_GENERATED_TEXT = re.compile(
-    r"^\W*(@generated|(code |this file (is|was|has been) )?(auto-?|automatically )?generated\b"
-    r".{0,200}do not (edit|modify))",
-    re.IGNORECASE | re.MULTILINE,
-)
 
 _VENDORED = {
     "node_modules", "bower_components", "vendor", "vendored", "third_party", "third-party", "site-packages",
     "venv", "__pycache__", "pods", "dist", "target", "_build", "_site", "htmlcov",
     ".venv", ".tox", ".nox", ".cache", ".next", ".nuxt", ".terraform", ".gradle", ".yarn", ".pytest_cache",
-    ".mypy_cache", ".ruff_cache", ".direnv",
+    ".mypy_cache", ".ruff_cache", ".direnv", ".ipynb_checkpoints",
 }  # fmt: skip
+_TEST_DATA = {
+    "fixtures", "__fixtures__", "test-fixtures", "test_fixtures", "testfixtures",
+    "testdata", "test-data", "test_data", "__snapshots__", "cassettes",
+}  # fmt: skip
+_TESTS = {"test", "tests", "__tests__", "testsuite", "e2e"}
+# These hold test data only when they are in one of those.
+_DATA = {
+    "data", "resources", "assets", "files", "fixture", "samples", "cases", "corpus", "roots",
+    "input", "inputs", "output", "outputs", "expected", "golden", "goldens", "snapshots", "baselines",
+}  # fmt: skip
+_MANUALS = {"doc", "docs", "documentation"}
+TEST_DATA = "test data"
 NOT_A_DOC = "not a doc"
 KEY_FOLDERS = {".ssh", ".gnupg", ".aws", ".kube"}
 VERSION_CONTROL = {".git", ".hg", ".svn", ".jj"}
@@ -60,5 +69,12 @@ def is_vendored(folder: str, *, at_top: bool) -> bool:
     return folder.lower() in _VENDORED or folder.endswith(".egg-info") or (at_top and folder == "build")
 
 
-def is_generated(text: str) -> bool:
-    return bool(_GENERATED_TEXT.search(text[:400]))
+def is_test_data(inside: PurePath, *, is_dir: bool) -> bool:
+    """`inside` starts at the scanned folder. What is written about tests is a doc, and what they read is not."""
+    name, above = inside.name.lower(), {part.lower() for part in inside.parent.parts}
+    if above & _MANUALS:
+        return False
+    if is_dir:
+        return name in _TEST_DATA or (name in _DATA and bool(above & _TESTS))
+    is_written = PurePath(name).suffix in MARKUP or _NAMED.fullmatch(name.removesuffix(".txt"))
+    return bool(above & _TESTS) and not is_written

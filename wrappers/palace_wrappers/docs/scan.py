@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from palace.core import config, limits
+from palace.core import config
 from palace.core.errors import SourceError
 from palace.core.paths import typed_path
 from palace.core.projects import PROJECT_FILE, checkout_of
@@ -17,14 +17,13 @@ from palace.core.records import Source, source_key
 from palace.core.text import storable
 from palace.ingest.feed import Feed, KeptOut, Seen
 from palace_wrappers.docs import names as doc_files
+from palace_wrappers.docs import reading
 from palace_wrappers.docs.ignores import Ignores
 from palace_wrappers.docs.rules import Layer, Project
 
 ROUTINE = "docs:"
-EMPTY = "empty"
-GENERATED = "generated"
 FORGOTTEN = "forgotten"
-_NOTHING_LEFT = (EMPTY, GENERATED, FORGOTTEN, doc_files.NOT_A_DOC)
+_NOTHING_LEFT = (reading.EMPTY, reading.GENERATED, reading.REQUIREMENTS, FORGOTTEN, doc_files.NOT_A_DOC)
 
 
 class Options(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -34,6 +33,8 @@ class Options(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 def stage_docs(feed: Feed, folders: Sequence[Path], options: Options) -> None:
+    for warning in feed.config.exclusion_warnings():
+        feed.warn(warning)
     scanned = False
     for folder in sorted({folder.resolve() for folder in folders}):
         include, exclude = (
@@ -178,7 +179,14 @@ class _Scan:
             return ""
         if not is_dir:
             why = "palace's settings" if path.name == PROJECT_FILE else doc_files.why_not_doc(path.name)
-            return "" if why == doc_files.NOT_A_DOC and project.includes(path, is_dir) else why
+            if why:
+                return "" if why == doc_files.NOT_A_DOC and project.includes(path, is_dir) else why
+        # From the nearer of the two, so that neither naming a test folder nor keeping a project in one hides it.
+        inside = path.relative_to(max(self._top, project.checkout))
+        if doc_files.is_test_data(inside, is_dir=is_dir) and not project.includes(path, is_dir):
+            return doc_files.TEST_DATA
+        if not is_dir:
+            return ""
         submodule = (path / ".git").is_file() and (project.checkout / ".git").exists()
         vendored = doc_files.is_vendored(path.name, at_top=path.parent == project.checkout)
         return "vendored or built" if submodule or vendored or (path / "pyvenv.cfg").exists() else ""
@@ -187,6 +195,7 @@ class _Scan:
         feed, status = self._feed, path.stat()
         # ctime moves even when a tool puts the mtime back.
         stamp = feed.stamp(
+            reading.VERSION,
             status.st_mtime_ns,
             status.st_ctime_ns,
             status.st_size,
@@ -211,20 +220,10 @@ class _Scan:
 
     def _stage(self, path: Path, project: Project, status: os.stat_result, seen: Seen) -> str:
         """The reason, if it was not staged."""
-        if status.st_size > limits.DOC_BYTES:
-            return f"over {limits.DOC_BYTES // limits.MB} MB: split it to have it filed"
         try:
-            text = path.read_text(encoding="utf-8-sig")
-        except UnicodeDecodeError:
-            text = None
-        if text is None or text.count("\0") > max(1, len(text) // 20):
-            return "binary or not UTF-8: save it as UTF-8 to have it filed"
-        if not text.strip():
-            return EMPTY
-        if doc_files.is_generated(text):
-            return GENERATED
-        if text.startswith("#!") and path.name == "install":
-            return doc_files.NOT_A_DOC
+            text = reading.read_doc(path, asked_for=project.names(path))
+        except reading.NotFiled as reason:
+            return str(reason)
         source = Source(
             kind="doc",
             name=str(path),
