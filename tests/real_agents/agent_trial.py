@@ -1,7 +1,8 @@
-"""One agent, from `palace setup` to a searchable session. `test_real_agents.py` runs this in namespaces."""
+"""Trials of one real agent. `test_real_agents.py` runs each in namespaces of its own."""
 
 import json
 import os
+import shlex
 import socket
 import subprocess
 import sys
@@ -14,6 +15,12 @@ HOME = Path.home()
 PALACE = Path(sys.executable).with_name("palace")
 PINNED = "Never deploy the quokka service on a Friday."
 NOTE = "The ledger database listens on port 6543."
+HISTORY = [
+    "/review why do the okapi webhooks fire twice?",
+    "The okapi retry ignores the lock.",
+    "? And the remedy for the pangolin queue",
+    "A unique constraint on the pangolin event.",
+]
 
 
 def write(name, content):
@@ -80,6 +87,9 @@ def gemini(url):
     return [*start, "--prompt"], [*start, "--resume", "latest", "--prompt"]
 
 
+AGENTS = {"opencode": opencode, "claude-code": claude_code, "codex": codex, "pi": pi, "gemini": gemini}
+
+
 def other_processes():
     """This is process 1 of its namespace, so it inherits whatever was detached."""
     try:
@@ -95,15 +105,13 @@ def session_texts(query):
     return "\n".join(hit["text"] for hit in hits)
 
 
-def trial(agent):
-    assert [name for _, name in socket.if_nameindex()] == ["lo"], "not in a network namespace of its own"
-    run("ip", "link", "set", "lo", "up")
-    url, requests = serve()
+def wiring_trial(agent, url, requests):
+    """From `palace setup` to a searchable session."""
     os.chdir(HOME / "elsewhere")  # so that only a search can bring this note
     run(PALACE, "note", NOTE)
     os.chdir(HOME / "project")
     run(PALACE, "note", PINNED, "--pin")
-    start, go_on = globals()[agent.replace("-", "_")](url)
+    start, go_on = AGENTS[agent](url)
     run(PALACE, "setup", agent)
 
     run(*start, FIRST_PROMPT)
@@ -127,5 +135,53 @@ def trial(agent):
     assert "quokka" not in session_texts(PINNED), "the wake-up was mined as speech"
 
 
+def file_a_session():
+    """One of pi's, which pi then no longer has. Its id in the palace."""
+    rows = [{"type": "session", "id": "original", "timestamp": "2026-03-02T12:00:00Z", "cwd": str(Path.cwd())}]
+    for number, text in enumerate(HISTORY):
+        message = {"role": "assistant" if number % 2 else "user", "content": text}
+        rows.append({"type": "message", "timestamp": f"2026-03-02T12:0{number}:30Z", "message": message})
+    write("original.jsonl", "".join(f"{json.dumps(row)}\n" for row in rows))
+    run(PALACE.with_name("palace-session"), "--agent", "pi", "--path", HOME / "original.jsonl")
+    (HOME / "original.jsonl").unlink()
+    return sessions()[0]["id"]
+
+
+def sessions():
+    return json.loads(run(PALACE, "sessions", "--json"))["sessions"]
+
+
+def handoff_trial(agent, url, requests):
+    """From a filed session to the agent going on with it, and to what is filed of that."""
+    os.chdir(HOME / "project")
+    original = file_a_session()
+    start, _ = AGENTS[agent](url)
+    done = json.loads(run(PALACE, "handoff", original, "--to", agent, "--json"))
+    # The printed command's own arguments, given to the agent's mode without a terminal.
+    words = shlex.split(done["command"])
+    resume = words[words.index("&&") + 2 :]
+    if start[-1] == "--prompt":
+        answer = run(*start[:-1], *resume, "--prompt", LAST_PROMPT)
+    else:
+        answer = run(*start, *resume, LAST_PROMPT)
+    write("requests.json", requests)
+    assert LAST_REPLY in answer
+
+    request = next(request for request in requests if request.get("tools"))
+    sent = [message for key in ("messages", "input", "contents") for message in request.get(key, [])]
+    places = [next(n for n, message in enumerate(sent) if text in json.dumps(message)) for text in HISTORY]
+    assert places == sorted(set(places)), "the turns were merged or reordered"
+    assert [sent[place]["role"] == "user" for place in places] == [True, False, True, False]
+
+    run(PALACE.with_name("palace-session"), "--agent", agent)
+    [fork] = (session for session in sessions() if session["id"] != original)
+    shown = json.loads(run(PALACE, "show", fork["id"], "--json"))
+    assert (shown["source"], shown["forked_from"]) == (done["session"], original)
+    assert [turn["text"] for turn in shown["turns"]] == [LAST_PROMPT, LAST_REPLY]
+    assert "okapi" not in shown["title"]
+
+
 if __name__ == "__main__":
-    trial(sys.argv[1])
+    assert [name for _, name in socket.if_nameindex()] == ["lo"], "not in a network namespace of its own"
+    run("ip", "link", "set", "lo", "up")
+    {"wiring": wiring_trial, "handoff": handoff_trial}[sys.argv[1]](sys.argv[2], *serve())

@@ -12,10 +12,18 @@ PROGRAMS = {"opencode": "opencode", "claude-code": "claude", "codex": "codex", "
 # Only loopback can be reached, and every process ends with the trial.
 NAMESPACES = ["unshare", "--map-root-user", "--net", "--pid", "--kill-child", "--mount-proc"]
 
+pytestmark = [pytest.mark.agents, pytest.mark.parametrize("agent", PROGRAMS)]
 
-@pytest.mark.agents
-@pytest.mark.parametrize("agent", PROGRAMS)
+
 def test_agent_wakes_up_searches_and_is_remembered(agent, home):
+    assert passes("wiring", agent, home)
+
+
+def test_agent_resumes_a_handoff_and_only_its_own_turns_are_filed(agent, home):
+    assert passes("handoff", agent, home)
+
+
+def passes(kind, agent, home):
     if not shutil.which(PROGRAMS[agent]):
         pytest.skip(f"{PROGRAMS[agent]} is not on PATH")
     for folder in ("project", "elsewhere", "tmp"):
@@ -26,5 +34,5 @@ def test_agent_wakes_up_searches_and_is_remembered(agent, home):
         "TMPDIR": str(home / "tmp"),
         "LANG": "C.UTF-8",
     }
-    trial = [sys.executable, Path(__file__).with_name("agent_trial.py"), agent]
-    assert subprocess.run([*NAMESPACES, *trial], env=environment, timeout=900).returncode == 0
+    trial = [sys.executable, Path(__file__).with_name("agent_trial.py"), kind, agent]
+    return subprocess.run([*NAMESPACES, *trial], env=environment, timeout=900).returncode == 0
