@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from palace.cli import exchange, memory, schedule, setup, usage
+from palace.cli import exchange, handoff, memory, schedule, setup, usage
 from palace.cli import maintenance as keeping
 from palace.cli import search as finding
 from palace.cli.output import say
@@ -37,6 +37,7 @@ COMMANDS: list[Callable[..., None]] = [
         finding.show,
         finding.sessions,
         finding.resume,
+        handoff.handoff,
         memory.note,
         memory.notes,
         memory.wake_up,

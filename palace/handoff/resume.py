@@ -32,7 +32,7 @@ def resumption(catalog: Catalog, ref: Ref) -> Resumption:
         raise PalaceError(f"{ref.text} is a {row.kind}, not a session. `palace show {row.id}` opens it.")
     # Agents reopen a sub-agent's work through the session that started it.
     row = next((parent for parent in sources.by_name(catalog, row.parent) if parent.agent == row.agent), row)
-    instead = f"`palace show {row.id} --markdown` gives the transcript, to paste into any agent."
+    instead = f"`palace handoff {row.id} --to AGENT` goes on with it, and `palace show {row.id} --markdown` prints it."
     if row.name.startswith("-") or not row.name.isprintable():
         raise PalaceError(f"The session's id would not be safe in a command. {instead}")
     if row.agent in LOCAL_AGENTS and not _still_there(catalog, row):

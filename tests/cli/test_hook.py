@@ -99,6 +99,13 @@ def test_start_gives_the_wake_up_of_the_agents_folder(home):
         assert "Invoices round half to even." in output["additionalContext"]
 
 
+@pytest.mark.parametrize("closed", [">&-", "<&-", "<&- >&- 2>&-"])
+def test_start_with_closed_streams(closed):
+    palace("note", "Invoices round half to even.", "--pin", check=True)
+    done = subprocess.run(["sh", "-c", f'"$0" hook start {closed}', executable()], input=b"", capture_output=True)
+    assert (done.returncode, done.stderr, hook_errors()) == (0, b"", [])
+
+
 def test_a_failed_wake_up_is_recorded_and_not_printed(home):
     (home / ".config/palace").mkdir(parents=True)
     (home / ".config/palace/config.yaml").write_text("vectors: [")

@@ -16,6 +16,7 @@ from palace.cli.setup import setup
 from palace.core.errors import PalaceError, UsageError
 from palace.core.paths import executable, shipped, state_dir
 from palace.install.setup import draft, jsonc, set_up, toml, wiring
+from palace.install.setup.agents import all_wirings
 
 AGENTS = ["opencode", "claude-code", "codex", "pi", "gemini"]
 PALACE = str(executable())
@@ -362,6 +363,24 @@ def test_a_pi_without_mcp_is_told_what_works(answer, state, tmp_path):
     [standing] = wiring()
     assert standing.state == state
     assert ("pi 0.74.2 has no MCP" in said) == ("has no MCP" in standing.detail) == (state == "limited")
+
+
+def test_every_agent_with_a_wiring_is_wired_once_and_leaves_no_trace():
+    for extension in ("github.copilot-chat", "rooveterinaryinc.roo-cline"):
+        for editor in (".config/Code", "Library/Application Support/Code"):
+            Path(editor, "User/globalStorage", extension).mkdir(parents=True)
+    original, names = snapshot(), list(all_wirings())
+    assert [outcome.agent for outcome in set_up(names) if outcome.changes and not outcome.error] == names
+    assert states() == dict.fromkeys(names, "wired")
+    set_up(remove=True)
+    assert snapshot() == original
+
+
+def test_an_agent_that_cannot_be_wired_is_not_called_wired():
+    assert "not installed" in set_up(["copilot"])[0].error
+    with pytest.raises(UsageError, match="read without any setup"):
+        set_up(["aider"])
+    assert snapshot() == {}
 
 
 def test_a_retired_hook_goes_and_the_users_own_at_that_event_stays():

@@ -9,13 +9,15 @@ from pathlib import Path
 import msgspec
 
 from palace.core.config import SESSIONS_WING, choose_room
-from palace.core.records import Source, Usage, source_id, source_key
+from palace.core.records import Source, Usage, count_messages, source_id, source_key
 from palace.core.text import storable
 from palace.ingest.feed import Feed, KeptOut, Reading, Seen
+from palace_wrappers.handed_over import own_part
 from palace_wrappers.spec import Agent, Entry, Session
 
 EMPTY = "empty"
 INTERNAL = "started by its agent for its own ends"
+HANDED_OVER = "handed over, and nothing has been said since"
 
 
 class Options(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -84,18 +86,23 @@ class Stager:
         if not self._is_wanted(seen):
             return
         self._note_unknown(seen)
-        given = self._source(session)
+        messages = count_messages(session.turns)  # as with any fork, those that it began with count
+        session, origin = own_part(session)
+        given = self._source(session, origin)
         if not self._too_old(seen):
             feed.count(_usage(given, session))
         if session.internal:
             feed.skip(seen.label, INTERNAL, seen._replace(skipped=INTERNAL))
+            return
+        if origin and not session.turns and not feed.holds(seen.key):
+            feed.skip(seen.label, HANDED_OVER, seen._replace(skipped=HANDED_OVER))
             return
         try:
             source = feed.admit(given)
         except KeptOut as why:
             feed.skip(seen.label, str(why), seen._replace(skipped=str(why)))
             return
-        seen = seen._replace(messages=given.messages)
+        seen = seen._replace(messages=messages)
         if not self._passed_over(seen, source.heading):
             feed.offer(source, seen, f"{seen.label}  {source.heading}", _reading(session))
 
@@ -110,8 +117,9 @@ class Stager:
         filed = feed.filed(seen.key)
         if not filed or seen.key != before.key or self._too_old(seen):
             return False
-        given = self._source(session, usual_room=filed.room)
-        if given.room != filed.room:
+        session, origin = own_part(session)
+        given = self._source(session, origin, usual_room=filed.room)
+        if given.room != filed.room or origin not in ("", filed.forked_from):
             return False
         unknown = Counter(json.loads(before.unknown or "{}")) | Counter(session.unknown)
         seen = seen._replace(messages=before.messages, unknown=json.dumps(unknown) if unknown else "")
@@ -174,7 +182,8 @@ class Stager:
         feed.skip(f"{seen.label}  {title or ''}".strip(), why, seen, store=title is not None)
         return True
 
-    def _source(self, session: Session, usual_room: str = "") -> Source:
+    def _source(self, session: Session, origin: str, usual_room: str = "") -> Source:
+        """`origin` is the id of the source that was handed over to it, if one was."""
         feed, agent, name, cwd = self._feed, self._agent.name, storable(session.id), storable(session.cwd)
         filed = feed.filed(source_key("session", name, agent))
         if filed and not os.path.isdir(cwd):  # noqa: PTH112 (it never raises)
@@ -196,7 +205,7 @@ class Stager:
             repository=feed.projects.repository(root) or (filed.repository if filed else ""),
             cwd=cwd,
             parent=session.parent,
-            forked_from=source_id("session", session.forked_from, agent) if session.forked_from else "",
+            forked_from=source_id("session", session.forked_from, agent) if session.forked_from else origin,
             reader=self._agent.version,
             turns=session.turns,
         )

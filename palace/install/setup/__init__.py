@@ -13,6 +13,7 @@ from palace.core.paths import state_dir
 from palace.install.setup.agents import all_wirings
 from palace.install.setup.draft import Ledger
 from palace.install.setup.plan import Plan
+from palace_wrappers.agents import LOCAL_AGENTS
 from palace_wrappers.wiring import Wiring
 
 
@@ -40,9 +41,11 @@ def set_up(names: Sequence[str] = (), *, remove: bool = False, dry_run: bool = F
     agents = all_wirings()
     choices = ", ".join(agents)
     if unknown := set(names) - agents.keys():
+        if min(unknown) in LOCAL_AGENTS:
+            raise UsageError(f"{min(unknown)} takes no MCP server or skills. Its sessions are read without any setup.")
         raise UsageError(f"There is no agent {min(unknown)!r} to set up. Choose from {choices}.")
     # An agent that was uninstalled may have left our entries behind.
-    chosen = {name: agent for name, agent in agents.items() if (name in names if names else remove or agent.found)}
+    chosen = {name: agent for name, agent in agents.items() if (name in names if names else remove or _is_here(agent))}
     if not chosen:
         raise PalaceError(f"No coding agent was found. To set one up anyway, name it: {choices}.")
 
@@ -50,6 +53,11 @@ def set_up(names: Sequence[str] = (), *, remove: bool = False, dry_run: bool = F
     listed: set[Path] = set()  # a dry run would otherwise create the shared skills once for each agent
     with nullcontext() if dry_run else locked(state_dir() / "setup.lock"):
         for name, agent in chosen.items():
+            if not remove and not (agent.found or agent.servers or agent.feed):  # it lives in an editor
+                outcomes.append(
+                    Outcome(name, error="It is not installed here. Install it, open it once, and try again.")
+                )
+                continue
             try:
                 shared = remove and any(_shares_skills(agent, other) for other in agents.values())
                 plan = Plan(agent, remove=remove, skills=not shared)
@@ -71,7 +79,7 @@ def set_up(names: Sequence[str] = (), *, remove: bool = False, dry_run: bool = F
 
 def wiring() -> list[Standing]:
     """How each agent on this machine stands. Nothing is written."""
-    return [_standing(name, agent) for name, agent in all_wirings().items() if agent.found]
+    return [_standing(name, agent) for name, agent in all_wirings().items() if _is_here(agent)]
 
 
 def _standing(name: str, agent: Wiring) -> Standing:
@@ -99,8 +107,20 @@ def _shares_skills(agent: Wiring, other: Wiring) -> bool:
     try:
         return _is_wired(other)
     except (PalaceError, OSError):
+        return _was_set_up(other)
+
+
+def _is_here(agent: Wiring) -> bool:
+    """One that was set up by name is kept up to date, though it has left no sign of its own yet."""
+    return agent.found or _was_set_up(agent)
+
+
+def _was_set_up(agent: Wiring) -> bool:
+    try:
         written = Ledger.load().written
-        return any(str(path) in written for server in other.servers for path in server.files)
+    except (PalaceError, OSError):  # every plan reports this
+        return False
+    return any(str(path) in written and path.exists() for server in agent.servers for path in server.files)
 
 
 def _change(plan: Plan, path: Path) -> Change:
