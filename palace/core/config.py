@@ -40,6 +40,29 @@ class ChromaServer(Section, frozen=True):
             raise ValueError("`url` must look like https://host:8000, with no user or password in it")
 
 
+class Endpoint(Section, frozen=True):
+    """A model behind OpenAI's embeddings API."""
+
+    url: str
+    name: Annotated[str, msgspec.Meta(pattern=r"\A\S(.*\S)?\Z")]
+    key_file: str = ""
+    key_env: str = ""
+    ca_file: str = ""
+    query_prompt: str = ""
+    document_prompt: str = ""
+    # A request may hold 300,000 tokens, and a text has some hundreds.
+    batch: Annotated[int, msgspec.Meta(ge=1, le=256)] = 32
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"https?://[^/@\s?#]+(/[^\s?#]*)?", self.url):
+            raise ValueError("`url` must look like http://localhost:11434/v1, with no user, password or query in it")
+        if any(file and not file.startswith(("/", "~")) for file in (self.key_file, self.ca_file)):
+            raise ValueError("`key_file` and `ca_file` must start with / or ~")
+
+    def __str__(self) -> str:
+        return self.name
+
+
 class Sync(Section, frozen=True):
     dir: str = ""
     keep_wings: tuple[str, ...] = ()
@@ -59,7 +82,7 @@ class Price(Section, frozen=True):
 
 
 class Config(Section, frozen=True):
-    model: str = DEFAULT_MODEL
+    model: str | Endpoint = DEFAULT_MODEL
     vectors: Literal["auto", "hnsw", "exact"] = "auto"
     redact: bool = True
     redact_patterns: tuple[str, ...] = ()
@@ -71,6 +94,8 @@ class Config(Section, frozen=True):
     prices: dict[str, Price] = {}  # by model
 
     def __post_init__(self) -> None:
+        if isinstance(self.model, str) and (not self.model.strip() or "://" in self.model):
+            raise ValueError("`model` must be a name or a folder, or have a `url` and a `name` under it")
         for pattern in self.redact_patterns:
             try:
                 re.compile(pattern)

@@ -1,31 +1,105 @@
-"""The embedding model. Importing this costs nothing; `load` is what takes the time."""
+"""The embedding model. Importing this costs nothing; `load` is what takes the time.
 
-from pathlib import Path
+The config says which model; `choose` settles how it runs; the palace stores that name, and gives it to `load`.
+"""
+
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from palace.core.config import DEFAULT_MODEL
-from palace.core.paths import typed_path
+from palace.core import config, paths
+from palace.core.errors import PalaceError
+from palace.embedding import download
+from palace.embedding.names import ModelName
 
 if TYPE_CHECKING:
     from palace.embedding.vectors import Model
 
 
-def canonical(name: str) -> str:
-    """One spelling for each model, since a palace is tied to the name."""
-    if name.startswith(("/", "~", ".")):
-        return str(typed_path(name).resolve())
-    return name if "/" in name else f"sentence-transformers/{name}"
+def canonical(configured: str | config.Endpoint) -> str:
+    """One spelling for each model that the config can name."""
+    if isinstance(configured, config.Endpoint):
+        return str(ModelName(configured.name, "endpoint", prompt=configured.document_prompt))
+    name = ModelName.parse(configured.strip())
+    if name.model.startswith(("/", "~", ".")):
+        name = name._replace(model=str(paths.typed_path(name.model).resolve()))
+    elif "/" not in name.model:
+        name = name._replace(model=f"sentence-transformers/{name.model}")
+    return str(name)
+
+
+def satisfies(stored: str, wanted: str) -> bool:
+    """Whether a palace's model is the `canonical` one, in all that the config says of it."""
+    has, wants = ModelName.parse(stored), ModelName.parse(wanted)
+    runtimes = [wants.stated_runtime] if wants.stated_runtime else ["onnx", "pytorch"]
+    return (
+        (has.model, has.prompt) == (wants.model, wants.prompt)
+        and has.runtime in runtimes
+        and wants.weights in ("", has.weights)
+        and wants.revision in ("", has.revision)
+    )
+
+
+def choose(wanted: str) -> str:
+    """The name to store for a `canonical` one, when a palace is new or moves. It may use the network."""
+    name = ModelName.parse(wanted)
+    if name.runtime == "endpoint":
+        [probe] = load(wanted).embed(["palace"], query=True)
+        return str(name._replace(dimensions=len(probe.vector)))
+    if name.stated_runtime == "pytorch" or (name.stated_runtime is None and name.runtime == "onnx"):
+        return wanted
+    from palace.embedding import layout
+
+    try:
+        return str(layout.on_onnx(name))
+    except layout.NeedsPyTorch as reason:
+        if name.stated_runtime:
+            raise
+        if not find_spec("sentence_transformers"):
+            raise PalaceError(
+                f"{reason} On PyTorch it needs the [st] extra: install palace again with it, as in "
+                "`uv tool install '.[st]'`, or choose another model from docs/models.md."
+            ) from None
+        return wanted
 
 
 def runs_on_onnx(name: str) -> bool:
-    return name == DEFAULT_MODEL or (Path(name, "onnx").is_dir() and not Path(name, "modules.json").exists())
+    return ModelName.parse(name).runtime == "onnx"
+
+
+def runs_on_pytorch(name: str) -> bool:
+    return ModelName.parse(name).runtime == "pytorch"
+
+
+def lacks_pytorch(stored: str) -> bool:
+    return runs_on_pytorch(stored) and not find_spec("sentence_transformers")
+
+
+def awaits_download(stored: str) -> bool:
+    name = ModelName.parse(stored)
+    if name.runtime != "onnx" or name.is_folder:
+        return False
+    if name.weights:
+        return not (download.snapshot(name.model, name.revision) / name.weights).exists()
+    return not download.cached()
 
 
 def load(name: str) -> "Model":
-    if runs_on_onnx(name):
+    runtime = ModelName.parse(name).runtime
+    if runtime == "onnx":
         from palace.embedding.onnx import OnnxModel
 
         return OnnxModel(name)
-    from palace.embedding.sentence_transformer import TorchModel
+    if runtime == "pytorch":
+        from palace.embedding.sentence_transformer import TorchModel
 
-    return TorchModel(name)
+        return TorchModel(name)
+    from palace.embedding.endpoint import EndpointModel
+
+    # The address is never stored, so text goes only where the config says today.
+    endpoint = config.load(paths.config_file(), config.Config).model
+    if not isinstance(endpoint, config.Endpoint):
+        raise PalaceError(
+            f"This palace was filled with {name}, and the config names no endpoint. "
+            "Run `palace repair --reembed` to move it, or change `model:` back."
+        )
+    return EndpointModel(name, endpoint)

@@ -1,43 +1,59 @@
-"""all-MiniLM-L6-v2 as int8 ONNX."""
+"""A model run by ONNX Runtime: the default, or a sentence-transformers model that has ONNX files."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from palace.core.errors import PalaceError
-from palace.embedding import download
-from palace.embedding.vectors import Embedding, Span
+from palace.core.files import flush, private_dir
+from palace.embedding import download, layout
+from palace.embedding.names import ModelName
+from palace.embedding.vectors import Embedding, Floats, Span
 
-WINDOW = 256
+DEFAULT_SETTINGS = layout.Settings(length=256)
+
+# From the tokens' vectors and their positions, counted from one, to the text's vector.
+POOLING: dict[str, Callable[[Floats, Floats], Floats]] = {
+    "cls": lambda tokens, _: tokens[0],
+    "max": lambda tokens, _: tokens.max(axis=0),
+    "mean": lambda tokens, _: tokens.mean(axis=0),
+    "mean_sqrt_len_tokens": lambda tokens, _: tokens.sum(axis=0) / len(tokens) ** 0.5,
+    "weightedmean": lambda tokens, positions: np.average(tokens, axis=0, weights=positions),
+    "lasttoken": lambda tokens, _: tokens[-1],
+}
+_INPUTS = {"input_ids", "attention_mask", "token_type_ids", "position_ids"}
+_TOKEN_OUTPUTS = ("last_hidden_state", "token_embeddings")
 
 
 class OnnxModel:
     # One text at a time on each core is faster than one batch on all of them. It also keeps a vector
     # from depending on its batch, which int8 activations otherwise do.
     batch = 1
-    window = WINDOW - 2
 
     def __init__(self, name: str) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # its official builds report to Microsoft unless told not to
-        import onnxruntime
-        from tokenizers import Tokenizer
+        from tokenizers import Tokenizer, normalizers
 
         self.name = name
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         self.workers = min(8, cores or 1)
-        folder = Path(name) if name.startswith("/") else download.default_model()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = 1, 4
-        weights, vocabulary = (str(folder / file) for file in download.FILES)
+        parsed = ModelName.parse(name)
+        if parsed.weights:
+            folder = layout.folder_of(parsed)
+            self._settings = layout.settings(folder, parsed.model)
+        else:
+            folder = Path(name) if parsed.is_folder else download.default_model()
+            self._settings = DEFAULT_SETTINGS
+        start = _session if parsed.weights or parsed.is_folder else _default_session
         try:
             with ThreadPoolExecutor(1) as beside:
-                session = beside.submit(
-                    onnxruntime.InferenceSession, weights, options, providers=["CPUExecutionProvider"]
-                )
-                self._tokenizer = Tokenizer.from_file(vocabulary)
+                session = beside.submit(start, folder / (parsed.weights or download.FILES[0]))
+                self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
                 self._session = session.result()
         except Exception as error:  # both libraries raise plain exceptions
             raise PalaceError(
@@ -46,20 +62,92 @@ class OnnxModel:
             ) from None
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
+        if self._settings.lower_case:
+            steps = [normalizers.Lowercase(), self._tokenizer.normalizer]
+            self._tokenizer.normalizer = normalizers.Sequence([step for step in steps if step is not None])
+        self.window = self._settings.length - len(self._tokenizer.encode(self._settings.document_prompt))
+
+        self._inputs = {node.name for node in self._session.get_inputs()}
+        outputs = [node.name for node in self._session.get_outputs()]
+        self._output = next((output for output in outputs if output in _TOKEN_OUTPUTS), outputs[0])
+        if unknown := self._inputs - _INPUTS:
+            raise PalaceError(
+                f"The model {name} wants an input that palace cannot give ({min(unknown)}). "
+                f"Set `model: {parsed.model} (PyTorch)` in the config, which needs the [st] extra."
+            )
 
     def spans(self, text: str) -> list[Span]:
         return list(self._tokenizer.encode(text, add_special_tokens=False).offsets)
 
     def embed(self, texts: Sequence[str], *, query: bool = False) -> list[Embedding]:
-        return [self._embed(text) for text in texts]
+        prompt = self._settings.query_prompt if query else self._settings.document_prompt
+        return [self._embed(prompt, text) for text in texts]
 
-    def _embed(self, text: str) -> Embedding:
+    def _embed(self, prompt: str, text: str) -> Embedding:
+        encoding = self._encode(prompt + text)
+        row = np.array([encoding.ids], np.int64)
+        inputs = {
+            "input_ids": row,
+            "attention_mask": np.ones_like(row),
+            "token_type_ids": np.zeros_like(row),
+            "position_ids": np.arange(row.size, dtype=np.int64)[None],
+        }
+        [output] = self._session.run([self._output], {key: inputs[key] for key in self._inputs})
+        tokens = output[0].astype(np.float32, copy=False)
+        first = 0 if self._settings.pools_prompt else min(self._prompt_tokens(prompt), len(tokens) - 1)
+        positions = np.arange(1, len(tokens) + 1, dtype=np.float32)
+        pooled = [POOLING[mode](tokens[first:], positions[first:]) for mode in self._settings.pooling]
+        vector = np.concatenate(pooled)[: self._settings.dimensions]
+        spans = [(start - len(prompt), end - len(prompt)) for start, end in encoding.offsets]
+        return Embedding(vector / np.linalg.norm(vector), tokens, spans)
+
+    def _encode(self, text: str) -> Any:
         encoding = self._tokenizer.encode(text)
-        ids, spans = encoding.ids, encoding.offsets
-        if len(ids) > WINDOW:  # only a query can be: drawers are cut to fit
-            ids, spans = ids[: WINDOW - 1] + ids[-1:], spans[: WINDOW - 1] + spans[-1:]
-        row = np.array([ids], np.int64)
-        inputs = {"input_ids": row, "attention_mask": np.ones_like(row), "token_type_ids": np.zeros_like(row)}
-        tokens = self._session.run(None, inputs)[0][0]
-        mean = tokens.mean(axis=0)
-        return Embedding(mean / np.linalg.norm(mean), tokens, spans)
+        if len(encoding) <= self._settings.length:  # only a query can be longer: drawers are cut to fit
+            return encoding
+        encoding = self._tokenizer.encode(text, add_special_tokens=False)
+        encoding.truncate(self._settings.length - self._tokenizer.num_special_tokens_to_add(False))
+        return self._tokenizer.post_process(encoding)
+
+    def _prompt_tokens(self, prompt: str) -> int:
+        """With the special token before the prompt, but not the one that would follow it."""
+        if not prompt:
+            return 0
+        special = self._tokenizer.encode(prompt).special_tokens_mask
+        return len(special) - 1 if special[-1] else len(special)
+
+
+def _session(weights: Path, *, optimize: bool = True, save_to: Path | None = None) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    if not optimize:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    if save_to:
+        options.optimized_model_filepath = str(save_to)
+    return onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
+
+
+def _default_session(weights: Path) -> Any:
+    """Optimizing the graph is most of the time that loading takes, so its result is kept for the next command."""
+    import onnxruntime
+
+    folder = download.derived_files()
+    kept = folder / f"{download.REVISION}-{onnxruntime.__version__}-{os.uname().machine}.onnx"
+    with suppress(Exception):  # it is missing or damaged, and is made again
+        return _session(kept, optimize=False)
+    temporary = folder / f".{os.urandom(4).hex()}.onnx"
+    try:
+        private_dir(folder)
+        session = _session(weights, save_to=temporary)
+        flush(temporary)
+        for outdated in folder.glob("[!.]*.onnx"):
+            outdated.unlink(missing_ok=True)
+        temporary.replace(kept)
+    except Exception:  # a cache that is full or read-only costs time, and no more
+        return _session(weights)
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
+    return session

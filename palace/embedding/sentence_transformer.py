@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from palace.core.errors import PalaceError
+from palace.embedding import layout
+from palace.embedding.names import ModelName
 from palace.embedding.vectors import Embedding, Span
-
-_DOCUMENT_PROMPTS = ("document", "passage", "corpus")
 
 
 class TorchModel:
@@ -24,13 +24,14 @@ class TorchModel:
         except ImportError:
             raise PalaceError(
                 f"The model {name} needs the [st] extra. Install palace again with it, as in "
-                "`uv tool install '.[st]'`, or take `model:` out of the config."
+                "`uv tool install '.[st]'`, or run `palace repair --reembed` to move to its ONNX files, if it has some."
             ) from None
+        source = ModelName.parse(name).model
         try:
             try:
-                self._model = SentenceTransformer(name, local_files_only=True)
+                self._model = SentenceTransformer(source, local_files_only=True)
             except (OSError, ValueError):
-                self._model = SentenceTransformer(name)
+                self._model = SentenceTransformer(source)
         except Exception as error:  # the hub, transformers and torch share no base
             raise PalaceError(
                 f"Cannot load the model {name}: {str(error).splitlines()[0]} "
@@ -38,9 +39,7 @@ class TorchModel:
             ) from None
         self.name = name
         self._lock = threading.Lock()  # the tokenizer's settings change from call to call
-        prompts = self._model.prompts
-        self._query_prompt = prompts.get("query") or ""
-        self._document_prompt = next((prompts[key] for key in _DOCUMENT_PROMPTS if prompts.get(key)), "")
+        self._query_prompt, self._document_prompt = layout.prompts(self._model.prompts)
         self.window = self._model.max_seq_length - len(self._model.tokenizer(self._document_prompt).input_ids)
 
     def spans(self, text: str) -> list[Span]:

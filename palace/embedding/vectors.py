@@ -14,7 +14,7 @@ Span = tuple[int, int]
 
 class Embedding(NamedTuple):
     vector: Floats  # of length one
-    tokens: Floats  # a row for each token
+    tokens: Floats  # a row for each token, or no rows if the model gives only the vector
     spans: list[Span]  # each token's place in the text
 
 
@@ -32,6 +32,8 @@ class Model(Protocol):
 
 def content_tokens(text: str, embedding: Embedding) -> tuple[Floats, list[str]]:
     """The tokens of the words that carry meaning, with the word that each is part of."""
+    if not len(embedding.tokens):
+        return embedding.tokens, []
     word_at = {place: text[start:end] for start, end in content_spans(text) for place in range(start, end)}
     kept = [n for n, (start, end) in enumerate(embedding.spans) if end > start and end - 1 in word_at]
     if not kept:

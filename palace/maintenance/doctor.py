@@ -3,7 +3,6 @@
 import os
 import shlex
 from collections.abc import Iterator
-from importlib.util import find_spec
 from pathlib import Path
 
 from palace import embedding as model
@@ -13,7 +12,6 @@ from palace.core.errors import PalaceError
 from palace.core.files import files_under
 from palace.core.results import Finding
 from palace.core.text import counted
-from palace.embedding import download
 from palace.ingest import stage
 from palace.ingest.feed import Feed
 from palace.install import schedule, setup
@@ -102,22 +100,23 @@ def _model(space: Workspace) -> Iterator[Finding]:
 
     wanted = model.canonical(space.config.model)
     with space.reading() as catalog:
-        used, cut_by = catalog.meta("model") or wanted, catalog.meta("chunker") or chunker.VERSION
-    if used != wanted:
+        stored, cut_by = catalog.meta("model"), catalog.meta("chunker") or chunker.VERSION
+    used = stored or wanted
+    if not model.satisfies(used, wanted):
         yield Finding(
             "model",
             "problem",
             f"The palace has {used}, and the config names {wanted}.",
             "palace repair --reembed",
         )
-    elif not model.runs_on_onnx(used) and not find_spec("sentence_transformers"):
+    elif stored and model.lacks_pytorch(stored):
         yield Finding("model", "problem", f"{used} needs the [st] extra.", "uv tool install '.[st]'")
-    elif model.runs_on_onnx(used) and not used.startswith("/") and not download.cached():
+    elif model.awaits_download(used):
         yield Finding("model", "advice", "It is not downloaded yet, which takes the network once.", "palace-session")
     elif cut_by != chunker.VERSION:
         yield Finding("model", "advice", "Another release cut these drawers.", "palace repair --reembed")
     else:
-        if model.runs_on_onnx(used):
+        if not model.runs_on_pytorch(used):
             space.model(used).embed(["It runs."])
         yield Finding("model", "ok", used)
 

@@ -114,7 +114,7 @@ def reembed(space: Workspace) -> int:
     from palace.ingest.miner import Miner
 
     with mining(space) as catalog:
-        target = space.model(model.canonical(space.config.model))
+        target = space.model(model.choose(model.canonical(space.config.model)))
         vectors.disown_those_without_tokens(catalog)
         miner, rows = Miner(catalog, target, space.machine), sources.every(catalog)
 

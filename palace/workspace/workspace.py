@@ -72,8 +72,8 @@ class Workspace:
         from palace.ingest.miner import Miner
 
         wanted = model.canonical(self.config.model)
-        filled_with = catalog.meta("model") or wanted
-        if insist and filled_with != wanted:
+        filled_with = catalog.meta("model") or model.choose(wanted)
+        if insist and not model.satisfies(filled_with, wanted):
             raise PalaceError(
                 f"This palace was filled with the model {filled_with}, but the config names {wanted}, and models "
                 "cannot be mixed. Run `palace repair --reembed` to move it, or change `model:` back."

@@ -13,7 +13,7 @@ from palace.ingest.chunker import embedded_text
 from palace.maintenance import repair
 from support import configure, contents, holding, mine_docs, run, run_json, search, space, write_tree
 
-MULTILINGUAL = "paraphrase-multilingual-MiniLM-L12-v2"
+MULTILINGUAL = "paraphrase-multilingual-MiniLM-L12-v2 (PyTorch)"
 DOCS = {
     "backup.md": "Die Datenbank wird jede Nacht um zwei Uhr gesichert.",
     "lunch.md": "Freitags essen wir gemeinsam Pizza.",

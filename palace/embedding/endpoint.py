@@ -1,0 +1,212 @@
+"""A model behind OpenAI's embeddings API, which Ollama and LM Studio also serve. It gives no token vectors."""
+
+import ipaddress
+import os
+import re
+import ssl
+import time
+import weakref
+from collections.abc import Sequence
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+
+import httpx2
+import msgspec
+import numpy as np
+
+from palace.core.config import Endpoint
+from palace.core.errors import PalaceError
+from palace.core.paths import typed_path
+from palace.embedding.names import ModelName
+from palace.embedding.vectors import Embedding, Floats, Span
+
+# The pauses are those of OpenAI's own client. Someone is waiting for a query, so it gives up sooner.
+MINING_PAUSES = (0.5, 1, 2, 4, 8)
+QUERY_PAUSES = (0.5, 1)
+MINING_PATIENCE, QUERY_PATIENCE = 120, 10  # the longest Retry-After that is waited for, in seconds
+MINING_TIMEOUT, QUERY_TIMEOUT = 300, 60  # a local server loads the model at the first request
+_PASSING = {408, 409, 429}  # and every 5xx: Ollama answers 503 when its queue is full
+
+# The API does not offer the tokenizer, so tokens are guessed: a few letters of an alphabet, or any other character.
+_TOKEN = re.compile(r"[A-Za-z]{1,6}|[\u00c0-\u06ff]{1,3}|\S")
+
+
+class _Item(msgspec.Struct):
+    index: int
+    embedding: list[float]
+
+
+class _Answer(msgspec.Struct):
+    data: list[_Item]
+
+
+class _Problem(msgspec.Struct):
+    message: str = ""
+    code: str | int | None = None
+
+
+class _Refusal(msgspec.Struct):
+    error: str | _Problem
+
+
+class EndpointModel:
+    workers = 1
+    window = 256
+
+    def __init__(self, name: str, endpoint: Endpoint) -> None:
+        self.name, self.batch = name, endpoint.batch
+        self._stored = ModelName.parse(name)
+        self._query_prompt = endpoint.query_prompt
+        self._url = endpoint.url.rstrip("/").removesuffix("/embeddings") + "/embeddings"
+        self._key = _key(endpoint)
+        try:
+            url = httpx2.URL(self._url)
+            self._client = httpx2.Client(
+                headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
+                verify=_authorities(endpoint),
+                trust_env=not _is_this_machine(url.host),  # a local server's text must not go to a proxy
+            )
+        except (OSError, ValueError, httpx2.InvalidURL) as error:
+            raise PalaceError(
+                f"Cannot set up the connection to {self._url} ({type(error).__name__}). "
+                "Check `url` and `ca_file` under `model:` in the config, and the proxy variables."
+            ) from None
+        weakref.finalize(self, self._client.close)
+
+    def spans(self, text: str) -> list[Span]:
+        return [token.span() for token in _TOKEN.finditer(text)]
+
+    def embed(self, texts: Sequence[str], *, query: bool = False) -> list[Embedding]:
+        prompt = self._query_prompt if query else self._stored.prompt
+        inputs = [prompt + self._fitted(text) for text in texts]
+        embeddings = []
+        for start in range(0, len(inputs), self.batch):
+            batch = inputs[start : start + self.batch]
+            for vector in self._vectors(self._post(batch, query), len(batch)):
+                embeddings.append(Embedding(vector, np.empty((0, len(vector)), np.float32), []))
+        return embeddings
+
+    def _fitted(self, text: str) -> str:
+        """The API refuses an empty text, and one that is longer than the model's window."""
+        spans = self.spans(text)[: self.window]
+        return text[: spans[-1][1]] if spans else "."
+
+    def _post(self, inputs: list[str], query: bool) -> httpx2.Response:
+        body = {"model": self._stored.model, "input": inputs, "encoding_format": "float"}
+        pauses = list(QUERY_PAUSES if query else MINING_PAUSES)
+        patience = QUERY_PATIENCE if query else MINING_PATIENCE
+        timeout = httpx2.Timeout(QUERY_TIMEOUT if query else MINING_TIMEOUT, connect=5)
+        while True:
+            asked_for = 0.0
+            try:
+                response = self._client.post(self._url, json=body, timeout=timeout)
+            except httpx2.HTTPError as error:
+                if not pauses or isinstance(error, httpx2.ReadTimeout):
+                    raise PalaceError(
+                        f"The embeddings endpoint {self._url} does not answer ({str(error) or type(error).__name__}). "
+                        "Start its server, or correct `url` under `model:` in the config."
+                    ) from None
+            else:
+                if response.is_success:
+                    return response
+                asked_for = _retry_after(response)
+                if not pauses or not _may_pass(response) or asked_for > patience:
+                    raise self._refused(response)
+            time.sleep(max(pauses.pop(0), asked_for))
+
+    def _vectors(self, response: httpx2.Response, count: int) -> Floats:
+        try:
+            items = sorted(msgspec.json.decode(response.content, type=_Answer).data, key=lambda item: item.index)
+        except msgspec.DecodeError:
+            raise self._refused(response) from None  # LM Studio reports a wrong path with status 200
+        widths = {len(item.embedding) for item in items}
+        if [item.index for item in items] != list(range(count)) or len(widths) != 1:
+            raise PalaceError(
+                f"The embeddings endpoint {self._url} did not give one vector for each text. "
+                "Try `batch: 1` under `model:` in the config."
+            )
+        if self._stored.dimensions not in (0, *widths):
+            raise PalaceError(
+                f"This palace was filled with {self.name}, but {self._url} now gives {min(widths)} dimensions. "
+                "Serve the same model again, or run `palace repair --reembed`."
+            )
+        vectors = np.array([item.embedding for item in items])
+        lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+        if not (np.isfinite(lengths).all() and lengths.all()):
+            raise PalaceError(
+                f"The embeddings endpoint {self._url} gave a vector that is empty, zero or not finite. "
+                f"Check that {self._stored.model} is an embedding model."
+            )
+        unit: Floats = (vectors / lengths).astype(np.float32)
+        return unit
+
+    def _refused(self, response: httpx2.Response) -> PalaceError:
+        status = response.status_code
+        if status in (401, 403):
+            remedy = "Check `key_file` or `key_env` under `model:` in the config."
+        elif _may_pass(response):
+            remedy = "Run again later."
+        elif status == 429:
+            remedy = "Check the account's quota."
+        elif status in (400, 413, 422):
+            remedy = "Check `name` under `model:` in the config, or try a smaller `batch`."
+        else:
+            remedy = "Check that `url` under `model:` in the config ends in /v1, and that the server has the model."
+        said = _problem(response).message
+        said = said.replace(self._key, "[key]") if self._key else said
+        said = "".join(filter(str.isprintable, " ".join(said.split())))[:300].rstrip(".")
+        return PalaceError(f"The embeddings endpoint {self._url} answered {status} ({said or 'no reason'}). {remedy}")
+
+
+def _problem(response: httpx2.Response) -> _Problem:
+    """OpenAI's error is an object; Ollama's and LM Studio's can be a string."""
+    try:
+        error = msgspec.json.decode(response.content, type=_Refusal).error
+    except (msgspec.DecodeError, UnicodeError):
+        return _Problem(response.text)
+    return _Problem(error) if isinstance(error, str) else error
+
+
+def _may_pass(response: httpx2.Response) -> bool:
+    passing = response.status_code in _PASSING or response.is_server_error
+    return passing and _problem(response).code != "insufficient_quota"
+
+
+def _retry_after(response: httpx2.Response) -> float:
+    """The header holds seconds or a date."""
+    value = response.headers.get("Retry-After", "")
+    with suppress(ValueError):
+        return float(value)
+    with suppress(ValueError):
+        return float(parsedate_to_datetime(value).timestamp() - time.time())
+    return 0
+
+
+def _key(endpoint: Endpoint) -> str:
+    if endpoint.key_file:
+        path = typed_path(endpoint.key_file)
+        try:
+            if path.stat().st_mode & 0o077:
+                raise PalaceError(f"Other users may open the key file {path}. Make it private with `chmod 600`.")
+            key, origin = path.read_text(encoding="utf-8-sig", errors="replace").strip(), str(path)
+        except OSError as error:
+            raise PalaceError(f"Cannot read the key file {path}: {error.strerror}. Check `key_file`.") from None
+    elif endpoint.key_env:
+        key, origin = os.environ.get(endpoint.key_env, "").strip(), "The variable that `key_env` names"
+    else:
+        return ""
+    if not re.fullmatch(r"[!-~]+", key):
+        raise PalaceError(f"{origin} must hold the endpoint's key, as one word of ASCII. Put the key there.")
+    return key
+
+
+def _authorities(endpoint: Endpoint) -> ssl.SSLContext | bool:
+    return ssl.create_default_context(cafile=typed_path(endpoint.ca_file)) if endpoint.ca_file else True
+
+
+def _is_this_machine(host: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host == "localhost"
+    return address.is_loopback or address.is_unspecified
