@@ -1,6 +1,7 @@
 """A model run by ONNX Runtime: the default, or a sentence-transformers model that has ONNX files."""
 
 import os
+import shutil
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -126,6 +127,8 @@ def _session(weights: Path, *, optimize: bool = True, save_to: Path | None = Non
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     if save_to:
         options.optimized_model_filepath = str(save_to)
+        # Weights in a file of their own are mapped into memory, not parsed and copied.
+        options.add_session_config_entry("session.optimized_model_external_initializers_file_name", "weights")
     return onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
 
 
@@ -133,21 +136,19 @@ def _default_session(weights: Path) -> Any:
     """Optimizing the graph is most of the time that loading takes, so its result is kept for the next command."""
     import onnxruntime
 
-    folder = download.derived_files()
-    kept = folder / f"{download.REVISION}-{onnxruntime.__version__}-{os.uname().machine}.onnx"
+    kept = download.derived_files() / f"{download.REVISION}-{onnxruntime.__version__}-{os.uname().machine}"
     with suppress(Exception):  # it is missing or damaged, and is made again
-        return _session(kept, optimize=False)
-    temporary = folder / f".{os.urandom(4).hex()}.onnx"
+        return _session(kept / "graph.onnx", optimize=False)
+    temporary = kept.with_name(os.urandom(4).hex())
     try:
-        private_dir(folder)
-        session = _session(weights, save_to=temporary)
-        flush(temporary)
-        for outdated in folder.glob("[!.]*.onnx"):
-            outdated.unlink(missing_ok=True)
-        temporary.replace(kept)
-    except Exception:  # a cache that is full or read-only costs time, and no more
+        for outdated in private_dir(kept.parent).iterdir():
+            shutil.rmtree(outdated, ignore_errors=True)
+        session = _session(weights, save_to=private_dir(temporary) / "graph.onnx")
+        for file in temporary.iterdir():
+            flush(file)
+        temporary.rename(kept)
+    except Exception:  # a cache that is full, read-only or being filled by another command costs time, and no more
         return _session(weights)
     finally:
-        with suppress(OSError):
-            temporary.unlink()
+        shutil.rmtree(temporary, ignore_errors=True)
     return session

@@ -142,13 +142,14 @@ def test_the_kept_graph_changes_no_vector_whatever_becomes_of_it(tmp_path, monke
     folder = tmp_path / "derived"
     monkeypatch.setattr(download, "derived_files", lambda: folder)
     expected = vectors(str(download.default_model()))
-    write(folder / "of-an-older-runtime.onnx", "")
+    write(folder / "of-an-older-runtime/graph.onnx", "")
     assert np.array_equal(vectors(DEFAULT_MODEL), expected)
     [kept] = folder.iterdir()
-    made = kept.stat()
-    assert np.array_equal(vectors(DEFAULT_MODEL), expected) and kept.stat().st_ino == made.st_ino
-    write(kept, kept.read_bytes()[:5000])
-    assert np.array_equal(vectors(DEFAULT_MODEL), expected) and kept.stat().st_size > 5000
+    mark = write(kept / "mark", "")
+    assert np.array_equal(vectors(DEFAULT_MODEL), expected) and mark.exists()
+    for file in (kept / "graph.onnx", kept / "weights"):
+        write(file, file.read_bytes()[:5000])
+        assert np.array_equal(vectors(DEFAULT_MODEL), expected) and file.stat().st_size > 5000
     shutil.rmtree(folder)
     write(folder, "A file is in the way.")
     assert np.array_equal(vectors(DEFAULT_MODEL), expected)
