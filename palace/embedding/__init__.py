@@ -76,7 +76,7 @@ def lacks_pytorch(stored: str) -> bool:
 
 def awaits_download(stored: str) -> bool:
     name = ModelName.parse(stored)
-    if name.runtime != "onnx" or name.is_folder:
+    if not runs_on_onnx(stored) or name.is_folder:
         return False
     if name.weights:
         return not (download.snapshot(name.model, name.revision) / name.weights).exists()

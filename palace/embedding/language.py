@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 
+MULTILINGUAL_MODEL = "paraphrase-multilingual-MiniLM-L12-v2"  # docs/models.md has the measurements
+
 MUCH = 0.25  # of the texts that have enough prose to judge
 ENOUGH_TEXTS = 10
 ENOUGH_WORDS = 12

@@ -71,7 +71,7 @@ class _Receiver:
     def __init__(self, space: Workspace, merger: Merger, own: Path, traffic: Traffic) -> None:
         self._space, self._merger, self._own, self._traffic = space, merger, own, traffic
         self._catalog = merger.catalog
-        self._model = self._catalog.meta("model") or model.canonical(space.config.model)
+        self._model = self._catalog.meta("model") or model.choose(model.canonical(space.config.model))
         self.found: list[File] = []
         self.awaited: set[str] = set()  # the sources that are on their way
         # Its own folder too: a catalog restored from a snapshot finds its later work there.

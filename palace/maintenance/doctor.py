@@ -7,17 +7,19 @@ from pathlib import Path
 
 from palace import embedding as model
 from palace.core import paths
+from palace.core.config import DEFAULT_MODEL
 from palace.core.dates import local
 from palace.core.errors import PalaceError
 from palace.core.files import files_under
 from palace.core.results import Finding
 from palace.core.text import counted
+from palace.embedding import language
 from palace.ingest import stage
 from palace.ingest.feed import Feed
 from palace.install import schedule, setup
 from palace.maintenance import update
 from palace.maintenance.repair import catalog_fault
-from palace.store import backlog, names, snapshots, vectors
+from palace.store import backlog, drawers, names, snapshots, vectors
 from palace.workspace import purge
 from palace.workspace.runs import recent_runs
 from palace.workspace.workspace import Workspace
@@ -117,8 +119,23 @@ def _model(space: Workspace) -> Iterator[Finding]:
         yield Finding("model", "advice", "Another release cut these drawers.", "palace repair --reembed")
     else:
         if not model.runs_on_pytorch(used):
-            space.model(used).embed(["It runs."])
+            space.model(used).embed(["It runs."], query=True)
         yield Finding("model", "ok", used)
+        if used == DEFAULT_MODEL:
+            yield from _language(space)
+
+
+def _language(space: Workspace) -> Iterator[Finding]:
+    with space.reading() as catalog:
+        texts = [drawer.text for drawer in drawers.sample(catalog, 2_000) if not drawer.is_tool_work]
+    if language.much_is_not_english(texts):
+        yield Finding(
+            "language",
+            "advice",
+            "Much of this palace is not English, which is all that its model knows. "
+            f"Set `model: {language.MULTILINGUAL_MODEL}` in the config to find that part by meaning.",
+            f"$EDITOR {shlex.quote(str(paths.config_file()))} && palace repair --reembed",
+        )
 
 
 def _agents(space: Workspace) -> Iterator[Finding]:

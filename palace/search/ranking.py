@@ -65,7 +65,10 @@ def rescore(
 ) -> list[Scored]:
     speech = view.speech[slots]
     own = TOOL_WORK * evidence.coverage[slots] ** 2
-    own[speech] = cosines[slots[speech]] + LATE * _late(catalog, query, asked, evidence, view.vector[slots[speech]])
+    late = cosines[slots[speech]]  # stands in where the model gives no token vectors
+    if len(asked.tokens):
+        late = _late(catalog, query, asked, evidence, view.vector[slots[speech]])
+    own[speech] = cosines[slots[speech]] + LATE * late
     literal = _literal(catalog, view, query, evidence, slots)
     gists = retrieval.gists(catalog, view.source[slots].tolist())
     meaning = dict(zip(gists, unpack(list(gists.values())) @ asked.vector, strict=True)) if gists else {}

@@ -51,6 +51,12 @@ def at_rows(catalog: Catalog, rows: Iterable[int]) -> dict[int, Placed]:
     return {found.row: found for found in _select(catalog, f"d.row {AMONG}", listed(rows))}
 
 
+def sample(catalog: Catalog, count: int) -> list[Drawer]:
+    """At most `count`, spread evenly over the palace."""
+    last = catalog.value("SELECT max(row) FROM drawers") or 0
+    return [placed.drawer for placed in at_rows(catalog, range(last, 0, -(last // count + 1))).values()]
+
+
 def by_id(catalog: Catalog, drawer_id: str, *, prefix: bool = False) -> list[Placed]:
     """An id whose drawer has been cut anew gives the drawer that now stands nearest to its place."""
     end = f"{drawer_id}~" if prefix else drawer_id
