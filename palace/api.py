@@ -2,9 +2,10 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import date, datetime, timedelta
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, get_args
 
 import msgspec
 
@@ -12,11 +13,12 @@ from palace import resolving
 from palace.core import dates
 from palace.core import requests as ask
 from palace.core.dates import When
-from palace.core.errors import UnknownName, Warn
+from palace.core.errors import PalaceError, UnknownName, UsageError, Warn
 from palace.core.progress import Progress, silent
 from palace.core.results import (
     Erasure,
     FactInfo,
+    Found,
     Hit,
     SessionInfo,
     SessionRecap,
@@ -27,6 +29,7 @@ from palace.core.results import (
     Written,
 )
 from palace.core.text import storable
+from palace.render import wording
 from palace.service.interface import Service
 from palace.service.local import LocalService
 from palace.workspace.workspace import Workspace
@@ -82,14 +85,62 @@ class Palace:
         until: When | None = None,
         file: str | Path | None = None,
         undone: bool = False,
+        sort: ask.Sort = "relevance",
+        prefer_here: bool = True,
     ) -> list[Hit]:
-        """Best first. With `file` the query may be empty, which gives the newest first."""
+        """The hits of `find`. A typo that was mended, and text that waits to be embedded, come as warnings."""
+        found = self.find(
+            query,
+            limit=limit,
+            wing=wing,
+            room=room,
+            project=project,
+            agent=agent,
+            kind=kind,
+            since=since,
+            until=until,
+            file=file,
+            undone=undone,
+            sort=sort,
+            prefer_here=prefer_here,
+        )
+        for notice in wording.notices(found):
+            self._warn(notice)
+        return found.hits
+
+    def find(
+        self,
+        query: str,
+        *,
+        limit: int = 10,
+        wing: str | None = None,
+        room: str | None = None,
+        project: str | None = None,
+        agent: str | None = None,
+        kind: str | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        file: str | Path | None = None,
+        undone: bool = False,
+        sort: ask.Sort = "relevance",
+        prefer_here: bool = True,
+    ) -> Found:
+        """Best first, preferring the working folder's project. With `file` the query may be empty: newest first."""
+        if sort not in get_args(ask.Sort):
+            raise UsageError(f"There is no order {sort!r}. Sort by relevance or newest.")
         filters = resolving.filters(
             wing=wing, room=room, project=project, agent=agent, kind=kind, since=since, until=until, file=file
         )
-        return self._listed(
-            self._service.search, ask.Search(storable(query), filters, limit, dates.named_in(query), undone)
-        )
+        here = ask.Project()
+        if prefer_here:
+            with suppress(PalaceError):  # a deleted folder or a broken palace.yaml costs only the preference
+                here = self._here(project)
+        request = ask.Search(storable(query), filters, limit, dates.named_in(query), undone, here, sort)
+        try:
+            return self._service.search(request)
+        except UnknownName as error:
+            self._warn(str(error))
+            return Found()
 
     def show(
         self, id: str, *, context: int | None = 1, turns: tuple[int, int | None] | None = None, undone: bool = False

@@ -5,25 +5,25 @@ from typing import Annotated
 
 import typer
 
-from palace.cli import exchange, handoff, memory, schedule, setup, usage
-from palace.cli import maintenance as keeping
-from palace.cli import search as finding
+from palace.cli import exchange, handoff, maintenance, memory, schedule, search, setup, usage
 from palace.cli.output import say
+from palace.cli.parsing import CommandsByJob, SearchCommand
 from palace.cli.running import FREE_TEXT, PalaceFolder, new_app, run
 
-app = new_app()
-
-
-@app.callback(invoke_without_command=True, no_args_is_help=True)
-def palace(
-    palace: PalaceFolder = None,
-    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
-) -> None:
+app = new_app(
     """One local, private, searchable memory of your coding agents' sessions and your projects' docs.
 
     Fill it with `palace-session` and `palace-docs DIR`, then `palace search` it. A wing holds the sessions or one
     project's docs, a room is a part of a wing, and a drawer is one passage.
     """
+)
+
+
+@app.callback(cls=CommandsByJob, invoke_without_command=True, no_args_is_help=True)
+def palace(
+    palace: PalaceFolder = None,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
     if version:
         from importlib import metadata
 
@@ -31,28 +31,30 @@ def palace(
         raise typer.Exit
 
 
-COMMANDS: list[Callable[..., None]] = [
-    *(
-        finding.search,
-        finding.show,
-        finding.sessions,
-        finding.resume,
-        handoff.handoff,
-        memory.note,
-        memory.notes,
-        memory.wake_up,
-        memory.recap,
-        usage.usage,
-    ),
-    *(keeping.update, keeping.mine, keeping.status, keeping.doctor, keeping.repair, keeping.forget),
-    *(exchange.export, exchange.import_, exchange.sync, setup.setup, memory.mcp, setup.hook),
-]
-for command in COMMANDS:
-    settings = FREE_TEXT if command in (finding.search, memory.note, setup.hook) else {}
-    app.command(command.__name__.strip("_").replace("_", "-"), context_settings=settings)(command)
-app.add_typer(memory.diary, name="diary")
-app.add_typer(memory.fact, name="fact")
-app.add_typer(schedule.app, name="schedule")
+# By job, in the order of the help.
+COMMANDS: dict[str, list[Callable[..., None] | typer.Typer]] = {
+    "Find": [search.search, search.show, search.sessions, memory.recap, usage.usage],
+    "Carry on": [memory.wake_up, search.resume, handoff.handoff],
+    "Remember": [memory.note, memory.notes, memory.diary, memory.fact],
+    "Fill": [maintenance.update, maintenance.mine, schedule.app],
+    "Connect agents": [setup.setup, memory.mcp, setup.hook],
+    "Move and share": [exchange.export, exchange.import_, exchange.sync],
+    "Look after": [maintenance.status, maintenance.doctor, maintenance.repair, maintenance.forget],
+}
+GROUP_NAMES = {memory.diary: "diary", memory.fact: "fact", schedule.app: "schedule"}
+TAKE_FREE_TEXT = (search.search, memory.note, setup.hook)
+
+for job, commands in COMMANDS.items():
+    for command in commands:
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=GROUP_NAMES[command], rich_help_panel=job)
+        else:
+            app.command(
+                command.__name__.strip("_").replace("_", "-"),
+                cls=SearchCommand if command is search.search else None,
+                context_settings=FREE_TEXT if command in TAKE_FREE_TEXT else {},
+                rich_help_panel=job,
+            )(command)
 
 
 def main() -> None:

@@ -2,8 +2,9 @@
 
 import json
 import os
+import shutil
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated
 
@@ -13,33 +14,64 @@ import typer
 from palace.core.errors import UsageError
 from palace.core.progress import Progress, silent
 from palace.core.text import printable
+from palace.render.wrapping import cells, wrapped_text
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would happen, and write nothing.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 
-BOLD, DIM, MATCH = "1", "2", "1;33"
+STYLES = {"title": "1", "faint": "2", "speaker": "36", "match": "1;33"}
+NARROWEST = 20
 
 
 def say(text: str = "") -> None:
     print(printable(text))
 
 
-def say_styled(*parts: str | tuple[str, str]) -> None:
-    """One line from plain parts and (text, style) pairs. Without a terminal, a match is marked «so»."""
-    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    line = ""
-    for part in parts:
-        text, style = (part, "") if isinstance(part, str) else part
-        text = printable(text)
-        line += f"\x1b[{style}m{text}\x1b[0m" if colour and style else f"«{text}»" if style == MATCH else text
-    print(line)
+def width() -> int | None:
+    """What to wrap to. A pipe gets whole lines, unless COLUMNS is set."""
+    if sys.stdout.isatty() or os.environ.get("COLUMNS"):
+        return max(NARROWEST, shutil.get_terminal_size().columns)
+    return None
+
+
+def match_marks() -> tuple[str, str]:
+    """What stands around a match. Colour takes no room, and so has none."""
+    return ("", "") if _has_colour() else ("«", "»")
+
+
+def say_styled(lines: Iterable[Iterable[tuple[str, str]]]) -> None:
+    """Each line is pieces of text with the name of their style."""
+    colour = _has_colour()
+    for line in lines:
+        pieces = ((printable(text), STYLES.get(style)) for text, style in line)
+        print("".join(f"\x1b[{code}m{text}\x1b[0m" if colour and code else text for text, code in pieces))
+
+
+def say_paged(text: str) -> None:
+    """On a terminal it is wrapped, and goes through $PAGER if it is longer than the screen."""
+    text = printable(text)
+    if not sys.stdout.isatty():
+        print(text)
+        return
+    text = wrapped_text(text, width())
+    if text.count("\n") + 1 < shutil.get_terminal_size().lines:
+        print(text)
+    else:
+        import pydoc
+
+        pydoc.pager(text + "\n")
+
+
+def _has_colour() -> bool:
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
 def say_table(rows: Sequence[Sequence[str]], indent: str = "") -> None:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    widths = [max(map(cells, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        say(indent + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+        padded = (cell + " " * (room - cells(cell)) for cell, room in zip(row, widths, strict=True))
+        say(indent + "  ".join(padded).rstrip())
 
 
 def say_json(value: object) -> None:

@@ -1,32 +1,30 @@
 """`palace search`, `show`, `sessions` and `resume`."""
 
-import re
 from typing import Annotated
 
 import typer
 
 from palace import resolving
-from palace.cli.output import BOLD, DIM, MATCH, Json, say, say_json, say_result, say_styled, say_table, warn
+from palace.cli import output
+from palace.cli.output import Json, say, say_json, say_table, warn
 from palace.cli.running import on_host, opened
 from palace.core.dates import local
 from palace.core.errors import UsageError
+from palace.core.requests import Sort
+from palace.core.results import Found
 from palace.core.text import one_line
 from palace.render import wording
-from palace.render.excerpt import excerpt
-from palace.search.query import parse
 
 Wing = Annotated[str | None, typer.Option(metavar="W", help="Only this wing.")]
 Room = Annotated[str | None, typer.Option(metavar="R", help="Only this room.")]
 Project = Annotated[str | None, typer.Option(metavar="P", help="Only this project.")]
 Agent = Annotated[str | None, typer.Option(metavar="A", help="Only this agent.")]
 Kind = Annotated[str | None, typer.Option(metavar="K", help="session, doc, note, diary or fact.")]
-Since = Annotated[str | None, typer.Option(metavar="DATE", help="From 2026-04-20, 7d, yesterday, …")]
+Since = Annotated[str | None, typer.Option(metavar="DATE", help="From 2026-04-20, 7d, yesterday, monday, …")]
 Until = Annotated[str | None, typer.Option(metavar="DATE", help="Up to and including then.")]
 File = Annotated[str | None, typer.Option(metavar="PATH", help="Only where this file was read or edited.")]
-Limit = Annotated[int, typer.Option(metavar="N", help="At most this many.")]
+Limit = Annotated[int, typer.Option("--limit", "-n", metavar="N", help="At most this many.")]
 Undone = Annotated[bool, typer.Option("--undone", help="Also turns that were undone or left behind.")]
-
-EXCERPT_CHARS = 380
 
 
 def search(
@@ -41,19 +39,22 @@ def search(
     since: Since = None,
     until: Until = None,
     file: File = None,
-    limit: Limit = 5,
+    # `-n` is read by `SearchCommand`, since as an option it would take `-rn` and `-name` too.
+    limit: Annotated[int, typer.Option(metavar="N", help="At most this many. Also -n N.")] = 5,
+    sort: Annotated[Sort, typer.Option(help="newest gives the latest word on a subject.")] = "relevance",
+    everywhere: Annotated[bool, typer.Option("--all", help="Do not prefer the current project.")] = False,
+    oneline: Annotated[bool, typer.Option("--oneline", help="A line for each hit, for fzf and grep.")] = False,
     undone: Undone = False,
     as_json: Json = False,
 ) -> None:
-    """Find passages by meaning and by keyword. Put "quotes" around a phrase to rank its exact words first."""
+    """Find answers by meaning and by keyword. Put "quotes" around a phrase to rank its exact words first."""
     if query is None and not file:
         raise UsageError('Say what to look for, as in: palace search "why did we drop Redis"')
-    if flags := [word for word in query or () if len(query or ()) > 1 and re.fullmatch(r"--[a-z][\w=-]*", word)]:
-        raise UsageError(f"There is no option {flags[0]}. To search for it, put the whole query in quotes.")
-    text = " ".join(query or ())
+    if oneline and as_json:
+        raise UsageError("Give --oneline or --json, not both.")
     with opened() as (palace, here):
-        hits = palace.search(
-            text,
+        found = palace.find(
+            " ".join(query or ()),
             limit=limit,
             wing=wing,
             room=room,
@@ -64,23 +65,32 @@ def search(
             until=until,
             file=file,
             undone=undone,
+            sort=sort,
+            prefer_here=not everywhere,
         )
-        if not hits and not palace.status()["sources"]:
+        if not found.hits and not palace.status()["sources"]:
             warn("The palace is empty. Fill it with `palace-session` and `palace-docs DIR`.")
-    weak = all(hit.weak for hit in hits)
+    for notice in wording.notices(found):
+        warn(notice)
     if as_json:
-        say_json({"hits": hits, "weak": weak})
+        say_json(found)
+    else:
+        _say_found(found, here, oneline=oneline)
+
+
+def _say_found(found: Found, here: str, *, oneline: bool) -> None:
+    from palace.render import screen
+
+    verdict = wording.NOTHING_GOOD if found.hits else "Nothing matches."
+    if oneline:
+        if found.weak:
+            warn(verdict)
+        for line in screen.one_each(found):
+            say(line)
         return
-    if weak:
-        say(f"{wording.NOTHING_GOOD}\n" if hits else "Nothing matches.")
-    for number, hit in enumerate(hits, 1):
-        say_styled(f"{number}. ", (hit.source if hit.kind == "doc" else hit.title, BOLD), "  ", (f"[{hit.id}]", DIM))
-        say_styled("   ", (wording.citation(hit, here), DIM))
-        say_styled(
-            "   ",
-            *((piece, MATCH * matched) for piece, matched in excerpt(hit.text, parse(text), EXCERPT_CHARS)),
-        )
-        say()
+    if found.weak:
+        say(f"{verdict}\n" if found.hits else verdict)
+    output.say_styled(screen.lines(found, here, output.width(), marks=output.match_marks()))
 
 
 def show(
@@ -101,7 +111,12 @@ def show(
     span = wording.parse_range(turns) if turns else None
     with opened() as (palace, here):
         shown = palace.show(id, context=1 if context is None and not markdown else context, turns=span, undone=undone)
-    say_result(shown, as_json, wording.shown(shown, here, markdown=markdown))
+    if as_json:
+        say_json(shown)
+    elif markdown:
+        say(wording.shown(shown, here, markdown=True))
+    else:
+        output.say_paged(wording.shown(shown, here))
 
 
 def sessions(
@@ -137,7 +152,7 @@ def sessions(
                 s.agent,
                 s.project,
                 str(s.messages),
-                "↳ " * bool(s.parent) + one_line(s.title, 70),
+                ("↳ " if s.parent else "") + one_line(s.title, 70),
             )
             for s in found
         ]

@@ -8,6 +8,8 @@ from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 
+from palace.core import titles
+
 ID_LENGTH = 12
 PART_TURNS = 32  # a long session is stored, staged and sent in parts of this many turns
 BRANCH = "~"  # in the name of a session's other ending, from another machine
@@ -145,10 +147,18 @@ class Source(Record, frozen=True):
         return min((turn.time for turn in self.turns), default=self.time)
 
     @property
+    def opening(self) -> str:
+        """How it begins."""
+        first = next((turn.text for turn in self.turns if turn.text and not turn.undone), self.text)
+        return textwrap.shorten(first[:400], 60, placeholder="…")
+
+    @property
     def heading(self) -> str:
-        """The title, or how it begins."""
-        opening = next((turn.text for turn in self.turns if turn.text and not turn.undone), self.text)
-        return self.title or textwrap.shorten(opening[:400], 60, placeholder="…")
+        """The title, or what was asked. Some clients take a title from their own preamble."""
+        if self.title and not titles.PLAN.match(self.title):
+            return self.title
+        prompts = (turn.text for turn in self.turns if turn.role == "user" and not turn.undone)
+        return titles.from_prompts(prompts) or self.title or self.opening
 
 
 class Tail(NamedTuple):

@@ -54,12 +54,17 @@ class Filters(Request, frozen=True):
         )
 
 
+Sort = Literal["relevance", "newest"]
+
+
 class Search(Request, frozen=True):
     query: str
     filters: Filters = Filters()
     limit: int = 10
     period: tuple[Time, Time] | None = None  # that the query names, in the asker's time zone
     undone: bool = False
+    here: Project = Project()  # its hits are preferred
+    sort: Sort = "relevance"
 
 
 class Show(Request, frozen=True):

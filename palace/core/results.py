@@ -24,7 +24,18 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     member: str = ""  # whose it is, in a team; empty for one's own
 
 
+class Passage(msgspec.Struct, frozen=True):
+    """A turn of a hit's exchange or a part of one, or the text of a hit that is no session."""
+
+    turn: int  # or its first line
+    role: str  # user, assistant, summary or tool; empty outside sessions
+    text: str
+    weight: float  # how well it matches beside the hit's best passage, from 0 to 1
+
+
 class Hit(Result, frozen=True):
+    """An exchange, or a passage of anything but a session. `id`, `span` and `text` are of its best drawer."""
+
     span: tuple[int, int]  # turns of a session, or lines of anything else, counted from 1
     text: str
     score: float
@@ -33,6 +44,21 @@ class Hit(Result, frozen=True):
     tool: bool  # tool work, which is found by keyword alone
     weak: bool  # it is among the closest, but probably not about what was asked
     undone: bool = False
+    exchange: tuple[int, int] = (0, 0)  # the first and last turn of its exchange; outside sessions, `span`
+    asked: str = ""  # how the exchange's prompt begins
+    ending: str = ""  # how its last reply begins
+    passages: list[Passage] = []  # what is worth reading of it, in order
+
+
+class Found(msgspec.Struct, frozen=True):
+    """What a search gives."""
+
+    hits: list[Hit] = []
+    weak: bool = True  # no hit is about what was asked
+    query: str = ""  # as it was searched for
+    corrections: dict[str, str] = {}  # each mistyped word, with the one that took its place
+    words: dict[str, float] = {}  # the query's words that occur, each with its share of the query's weight
+    waiting: int = 0  # drawers that were found by keyword alone, since they are not embedded yet
 
 
 class SessionInfo(Result, frozen=True):

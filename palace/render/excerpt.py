@@ -1,50 +1,202 @@
-"""The part of a hit that best shows why it matched."""
+"""Choose what to show of each hit, so that the answer is on one screen.
 
-import re
-import unicodedata
+Every sentence gets a worth, which is roughly the log of the odds that it is the answer. The hits then share the room,
+and so a clear winner is shown nearly whole while an also-ran gets a few lines. docs/benchmarks.md has the method.
+"""
 
-from palace.core.words import UNSPACED
-from palace.search.query import Query
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+from palace.core.results import Hit, Passage
+from palace.render.marks import Marker
+from palace.render.sentences import Sentence, sentences
+
+GAP = "…"
+SENTENCE_CHARS, CODE_CHARS, CALL_CHARS = 320, 200, 110  # a longer one is cut to the stretch that matches
+WITH_ENDING = 3  # hits. The rest show how they ended only if that is worth the room.
+LINE_COST = 6  # its indentation and line break
+
+# What a sentence's worth is made of. Its hit:
+PER_SCORE, FURTHEST_BEHIND, PER_RANK = 2.6, 0.6, 1.0
+# Its words:
+COVERAGE, IN_BEST_DRAWER, REASON, NARRATION, CODE = 4.0, 0.7, 0.45, -3.5, -2.0
+# Its place. People and agents both say the main thing first, so the bonus fades with the distance from the start.
+PROMPT, PROMPT_FADE, ENDING, ENDING_FADE, FADE_CHARS = 2.2, 1.25, 0.7, 0.8, 200
+TELLING = 0.5  # narration that holds less of the query than this is never shown
+FOLLOWS = 1.2  # how much less a sentence is worth, at most, than the one before it: an answer follows its mention
+# Tool work:
+TOOL_WORK, TOOL_FIT, TOOL_COVERAGE, TROUBLE, TOOL_FADE = 1.2, 3.0, 5.0, 0.8, 0.6
+TOOL_FOLLOWS = 0.4
+TOOL_STANDING = 0.5  # how much of its hit's standing counts, since that was mostly earned by speech
 
 
-def excerpt(text: str, query: Query, width: int) -> list[tuple[str, bool]]:
-    """On one line, in pieces that say whether they match."""
-    line = " ".join(text.split())
-    found = list(_pattern(query).finditer(_folded(line))) if query.terms or query.literals else []
-
-    def variety(first: re.Match[str]) -> int:
-        reach = first.start() + width * 3 // 4
-        return sum(map(len, {match[0].lower() for match in found if first.start() <= match.start() < reach}))
-
-    anchor = max(found, key=variety).start() if found else 0
-    start = max(0, min(anchor - width // 4, len(line) - width))
-    start = line.find(" ", start, anchor) + 1 or start if start else 0
-    end = len(line) if len(line) - start <= width else max(line.rfind(" ", start, start + width), start + width - 30)
-    pieces, place = [("…" * bool(start), False)], start
-    for match in found:
-        if place <= match.start() < end:
-            end = max(end, min(match.end(), end + width))
-            pieces += [
-                (line[place : match.start()], False),
-                (line[match.start() : min(end, match.end())], True),
-            ]
-            place = min(end, match.end())
-    return [*pieces, (line[place:end] + "…" * (end < len(line)), False)]
+class Line(NamedTuple):
+    text: str
+    code: bool
 
 
-def _pattern(query: Query) -> re.Pattern[str]:
-    exact = [literal.text for literal in query.literals if literal.text not in query.terms]
-    choices = [re.escape(_folded(text)) for text in sorted(exact, key=len, reverse=True)]
-    for term in map(_folded, query.terms):
-        if UNSPACED.match(term):
-            choices.append(term)
+class Speech(NamedTuple):
+    """What one speaker is shown to say. `GAP` stands where something was left out."""
+
+    role: str
+    lines: list[Line]
+
+
+@dataclass
+class _Unit:
+    passage: int
+    role: str
+    sentence: Sentence
+    text: str
+    worth: float
+    needs: "_Unit | None" = None  # the heading or the call that it makes no sense without
+    shown: bool = False
+
+    @property
+    def cost(self) -> int:
+        return 0 if self.shown else len(self.text) + LINE_COST + (self.needs.cost if self.needs else 0)
+
+    def show(self) -> int:
+        cost, self.shown = self.cost, True
+        if self.needs:
+            self.needs.show()
+        return cost
+
+
+def excerpts(hits: list[Hit], marker: Marker, room: int) -> list[list[Speech]]:
+    """For each hit, what to show of it. All of them together take about `room` characters."""
+    best = max((hit.score for hit in hits), default=0)
+    by_hit = []
+    for rank, hit in enumerate(hits, 1):
+        standing = -PER_SCORE * min(best - hit.score, FURTHEST_BEHIND) - PER_RANK * math.log(rank)
+        units = list(_units(hit, marker, standing))
+        room -= sum(unit.show() for unit in _essentials(hit, units, marker, rank))
+        by_hit.append(units)
+    for unit in sorted((unit for units in by_hit for unit in units), key=lambda unit: -unit.worth):
+        if unit.cost <= room and unit.worth > -math.inf:
+            room -= unit.show()
+    return [_speeches(units) for units in by_hit]
+
+
+def one_line_of(hit: Hit, marker: Marker, width: int) -> str:
+    """The sentences that are worth most, among those after the prompt."""
+    units = list(_units(hit, marker, 0))
+    replies = [unit for unit in units if unit.role != "user" and unit.worth > -math.inf] or units
+    if not replies:
+        return ""
+    best = max(replies, key=lambda unit: unit.worth)
+    onward = (unit.text for unit in replies[replies.index(best) :] if unit.passage == best.passage)
+    line = " ".join(" ".join(onward).split())
+    return marker.around(line[: max(width + 1, len(best.text))], width)
+
+
+def _units(hit: Hit, marker: Marker, standing: float) -> Iterator[_Unit]:
+    last_reply = max((passage.turn for passage in hit.passages if passage.role == "assistant"), default=0)
+    seen: set[str] = set()
+    for number, passage in enumerate(hit.passages):
+        if passage.role == "tool":
+            units = _of_tool_work(number, passage, marker)
         else:
-            stem = re.sub(r"(?<=\w{3})(ing|ed|ies|es|s|e|y)$", "", term)
-            start = r"(?:(?<![^\W_])|(?-i:(?<=[a-z])(?=[A-Z])))"
-            choices.append(start + re.escape(stem) + (r"(?-i:[a-z]{0,4}(?![a-z]))" if len(stem) > 2 else r"\b"))
-    return re.compile("|".join(choices), re.IGNORECASE)
+            units = _of_speech(number, passage, marker, hit, is_ending=passage.turn == last_reply)
+        for unit in units:
+            unit.worth += standing * TOOL_STANDING if passage.role == "tool" else standing
+            if unit.text in seen and len(unit.text) > 20:
+                unit.worth = -math.inf
+            seen.add(unit.text)
+            yield unit
 
 
-def _folded(text: str) -> str:
-    """Without accents, and of the same length."""
-    return "".join(unicodedata.normalize("NFD", char)[0] if "À" <= char < "ɐ" else char for char in text)
+def _of_speech(number: int, passage: Passage, marker: Marker, hit: Hit, *, is_ending: bool) -> list[_Unit]:
+    units: list[_Unit] = []
+    for sentence in sentences(passage.text):
+        coverage = marker.coverage(sentence.text)
+        worth = math.log(max(passage.weight, 0.01)) + COVERAGE * coverage
+        distance = math.log1p(sentence.offset / FADE_CHARS)
+        if passage.role == "user":
+            worth += PROMPT - PROMPT_FADE * distance
+        elif is_ending:
+            worth += ENDING - ENDING_FADE * distance
+        if sentence.text in hit.text:
+            worth += IN_BEST_DRAWER
+        if sentence.code:
+            worth += CODE
+        elif sentence.gives_reason:
+            worth += REASON
+        previous = units[-1] if units else None
+        if previous:
+            worth = max(worth, previous.worth - FOLLOWS)
+        if passage.role == "assistant" and sentence.is_narration and not sentence.gives_reason:
+            worth = worth + NARRATION if coverage >= TELLING else -math.inf
+        elif passage.role == "assistant" and sentence.is_narration:
+            worth += NARRATION / 2
+        unit = _Unit(number, passage.role, sentence, _cut(sentence, marker), worth)
+        if previous and previous.sentence.introduces and not previous.sentence.is_narration:
+            unit.needs = previous
+        units.append(unit)
+    for unit in units:
+        if unit.needs and not marker.notable(unit.needs.text) and unit.role != "user":
+            unit.needs.worth = -math.inf  # it comes only with what it introduces
+    return units
+
+
+def _of_tool_work(number: int, passage: Passage, marker: Marker) -> list[_Unit]:
+    units: list[_Unit] = []
+    for line in sentences(passage.text, code=True):
+        worth = TOOL_WORK + TOOL_FIT * math.log(max(passage.weight, 0.01)) + TOOL_COVERAGE * marker.coverage(line.text)
+        worth -= TOOL_FADE * math.log1p(len(units))
+        if not units:
+            units.append(_Unit(number, "tool", line, marker.around(line.text, CALL_CHARS), worth))
+            continue
+        if line.reports_trouble:
+            worth += TROUBLE
+        worth = max(worth, units[-1].worth - TOOL_FOLLOWS)
+        units.append(_Unit(number, "tool", line, _cut(line, marker), worth, needs=units[0]))
+    return units
+
+
+def _cut(sentence: Sentence, marker: Marker) -> str:
+    return marker.around(sentence.text, CODE_CHARS if sentence.code else SENTENCE_CHARS)
+
+
+def _essentials(hit: Hit, units: list[_Unit], marker: Marker, rank: int) -> list[_Unit]:
+    """However little room there is: what was asked, what matched, and how it ended."""
+    last_reply = max((unit.passage for unit in units if unit.role == "assistant"), default=-1)
+    asked = [unit for unit in units if unit.role == "user"]
+    matched = [unit for unit in units if (unit.role == "tool") == hit.tool and unit.sentence.text.strip() in hit.text]
+    ending = [unit for unit in units if unit.passage == last_reply and rank <= WITH_ENDING]
+    found = [max(some, key=lambda unit: unit.worth) for some in (asked, ending) if some]
+    if matched := matched or units:
+        found.append(max(matched, key=lambda unit: unit.worth + COVERAGE * marker.coverage(unit.text)))
+    return found
+
+
+def _speeches(units: list[_Unit]) -> list[Speech]:
+    """Narration is dropped without a trace, and anything else leaves a gap."""
+    units = [unit for unit in units if unit.shown or not (unit.role == "assistant" and unit.sentence.is_narration)]
+    speeches: list[Speech] = []
+    for _, group in groupby(units, key=lambda unit: unit.passage):
+        own = list(group)
+        role, lines = own[0].role, _lines(own)
+        if lines and speeches and speeches[-1].role == role != "tool":
+            speeches[-1].lines.extend(lines)
+        elif lines:
+            speeches.append(Speech(role, lines))
+    return speeches
+
+
+def _lines(units: list[_Unit]) -> list[Line]:
+    lines: list[Line] = []
+    line_number = -1
+    for unit in units:
+        if not unit.shown:
+            if lines and not lines[-1].text.endswith(GAP):
+                lines[-1] = lines[-1]._replace(text=f"{lines[-1].text} {GAP}")
+        elif unit.sentence.line == line_number:
+            lines[-1] = lines[-1]._replace(text=f"{lines[-1].text} {unit.text}")
+        else:
+            lines.append(Line(unit.text, unit.sentence.code))
+            line_number = unit.sentence.line
+    return lines

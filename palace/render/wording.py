@@ -4,10 +4,24 @@ import re
 
 from palace.core.dates import local
 from palace.core.errors import UsageError
-from palace.core.results import FactInfo, Hit, Result, Shown, Written
-from palace.core.text import one_line
+from palace.core.results import FactInfo, Found, Hit, Result, Said, Shown, Written
+from palace.core.text import counted, one_line
 
 NOTHING_GOOD = "Nothing matches well. These are only the closest."
+
+
+def notices(found: Found) -> list[str]:
+    """What the asker has to know of how the search was made."""
+    said = [
+        f'Searched for "{right}", since nothing here says "{typo}". Put a word in "quotes" to keep it as typed.'
+        for typo, right in found.corrections.items()
+    ]
+    if found.waiting:
+        said.append(
+            f"Not embedded yet, and so found by keyword alone: {counted(found.waiting, 'passage')}. "
+            "`palace update` embeds the rest."
+        )
+    return said
 
 
 def origin(result: Result, here: str) -> str:
@@ -19,7 +33,7 @@ def origin(result: Result, here: str) -> str:
 
 
 def span(result: Hit | Shown) -> str:
-    first, last = result.span
+    first, last = result.exchange if isinstance(result, Hit) else result.span
     unit = "turn" if result.kind == "session" else "line"
     return f"{unit} {first}" if first == last else f"{unit}s {first}-{last}"
 
@@ -32,31 +46,45 @@ def parse_range(text: str) -> tuple[int, int | None]:
 
 
 def citation(hit: Hit, here: str) -> str:
-    within = [span(hit)] * (hit.kind in ("session", "doc")) + ["tool work"] * hit.tool + ["undone"] * hit.undone
-    return " · ".join([origin(hit, here), *within])
+    facts = [origin(hit, here)]
+    if hit.kind in ("session", "doc"):
+        facts.append(span(hit))
+    if hit.tool:
+        facts.append("tool work")
+    if hit.undone:
+        facts.append("undone")
+    return " · ".join(facts)
 
 
 def shown(found: Shown, here: str, *, markdown: bool = False) -> str:
-    facts = [origin(found, here), f"{span(found)} of {found.length}", f"source {found.source_id}"]
-    header = [f"{'# ' * markdown}{found.title}", " · ".join(facts)]
-    header += [found.source] * (found.kind in ("session", "doc"))
-    header += [f"Started by the session {found.parent}"] * bool(found.parent)
-    header += [f"Sub-agents: {', '.join(found.children)}"] * bool(found.children)
-    header += [f"Replaced by {found.replaced_by}"] * bool(found.replaced_by)
-    blocks = [("\n\n" if markdown else "\n").join(header), found.text]
-    for turn in found.turns:
-        work = [tool.text for tool in turn.tools if tool.text]
-        if turn.text or work:
-            label = (
-                f"{turn.role.capitalize()} · turn {turn.turn} · {local(turn.time)}"
-                + " · copied by a fork" * turn.copied
-                + " · undone" * turn.undone
-            )
-            body = [turn.text, *map(_fenced if markdown else _indented, work)]
-            blocks.append(
-                ("\n\n" if markdown else "\n").join(filter(None, [f"## {label}" if markdown else f"── {label}", *body]))
-            )
-    return "\n\n".join(filter(None, blocks))
+    between_lines = "\n\n" if markdown else "\n"
+    header = [
+        f"# {found.title}" if markdown else found.title,
+        " · ".join([origin(found, here), f"{span(found)} of {found.length}", f"source {found.source_id}"]),
+    ]
+    if found.kind in ("session", "doc"):
+        header.append(found.source)
+    if found.parent:
+        header.append(f"Started by the session {found.parent}")
+    if found.children:
+        header.append(f"Sub-agents: {', '.join(found.children)}")
+    if found.replaced_by:
+        header.append(f"Replaced by {found.replaced_by}")
+    turns = (between_lines.join(_turn(turn, markdown)) for turn in found.turns)
+    return "\n\n".join(filter(None, [between_lines.join(header), found.text, *turns]))
+
+
+def _turn(turn: Said, markdown: bool) -> list[str]:
+    work = [tool.text for tool in turn.tools if tool.text]
+    if not (turn.text or work):
+        return []
+    label = f"{turn.role.capitalize()} · turn {turn.turn} · {local(turn.time)}"
+    if turn.copied:
+        label += " · copied by a fork"
+    if turn.undone:
+        label += " · undone"
+    said = [turn.text] if turn.text else []
+    return [f"## {label}" if markdown else f"── {label}", *said, *map(_fenced if markdown else _indented, work)]
 
 
 def written(entry: Written, here: str) -> str:

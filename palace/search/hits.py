@@ -1,8 +1,10 @@
-"""Choose the hits among scored drawers, so that copies and one long source do not crowd out the rest."""
+"""Gather scored drawers into exchanges, and choose among those so that copies and one long source crowd nothing out."""
 
 import heapq
+import math
 from datetime import UTC, datetime
 from functools import cached_property
+from typing import NamedTuple
 
 from palace.core.dates import iso
 from palace.core.results import Hit
@@ -13,72 +15,102 @@ from palace.store.catalog import Catalog
 from palace.store.describe import describe
 from palace.store.drawers import Drawer
 
-SAME_SOURCE = 0.07  # what a drawer's score loses for each better hit from its source
+SOFTNESS = 0.09  # an exchange gains most of this from a second drawer as good as its best, and little from a poor one
+SAME_SOURCE = 0.07  # what an exchange loses for each better hit from its source
 NEAR_COPY = 0.5  # the share that it loses for each better hit that says nearly the same
 SHARED_WORDS = 0.8
 
 
-class _Candidate:
-    def __init__(self, scored: Scored, owner: sources.Row, drawer: Drawer) -> None:
-        self.scored, self.source, self.drawer = scored, owner.row, drawer
-        self.doc = (owner.project, owner.title) if owner.kind == "doc" else None
+class Match(NamedTuple):
+    row: int
+    drawer: Drawer
+    score: float
+    weak: bool
+
+
+class Candidate:
+    """The drawers of one exchange that matched, best first. Outside sessions, one drawer."""
+
+    def __init__(self, owner: sources.Row, matches: list[Match]) -> None:
+        self.owner, self.matches, self.drawer = owner, matches, matches[0].drawer
+        self.weak = all(match.weak for match in matches)
+        # Tool work repeats itself, as when tests are run again, so only speech adds up.
+        best = matches[0].score
+        others = (match.score for match in matches[1:] if not match.drawer.is_tool_work)
+        self.score = best + SOFTNESS * math.log1p(sum(math.exp((score - best) / SOFTNESS) for score in others))
 
     @cached_property
     def words(self) -> set[str]:
         return set(self.drawer.text.lower().split())
 
-    def nearly(self, other: "_Candidate") -> bool:
+    def nearly(self, other: "Candidate") -> bool:
         shared = len(self.words & other.words)
         return shared >= SHARED_WORDS * (len(self.words) + len(other.words) - shared)
 
-    def repeats(self, other: "_Candidate") -> bool:
+    def repeats(self, other: "Candidate") -> bool:
         """It was said once: this is a fork's or an import's copy, or the same doc in another checkout."""
-        copy = self.drawer.copied and self.source != other.source and self.words <= other.words
-        same_doc = self.doc and self.doc == other.doc and self.source != other.source
-        return copy or bool(same_doc and self.drawer.text == other.drawer.text)
+        mine, theirs = self.owner, other.owner
+        if mine.row == theirs.row:
+            return False
+        if self.drawer.copied and any(self.words <= set(match.drawer.text.lower().split()) for match in other.matches):
+            return True
+        same_doc = mine.kind == theirs.kind == "doc" and (mine.project, mine.title) == (theirs.project, theirs.title)
+        return same_doc and self.drawer.text == other.drawer.text
+
+    def hit(self) -> Hit:
+        drawer = self.drawer
+        return Hit(
+            **describe(self.owner) | {"id": drawer.id, "time": iso(datetime.fromtimestamp(drawer.time, UTC))},
+            span=(drawer.first, drawer.last),
+            text=drawer.labelled,
+            score=round(self.score, 3),
+            source_id=self.owner.id,
+            context=drawer.context,
+            tool=drawer.is_tool_work,
+            undone=bool(drawer.undone),
+            weak=self.weak,
+        )
 
 
-def choose(catalog: Catalog, view: View, scored: list[Scored], limit: int) -> list[Hit]:
+def candidates(catalog: Catalog, view: View, scored: list[Scored]) -> list[Candidate]:
+    """A fork's copy of an exchange is left out when the original is there."""
+    scored = sorted(scored, key=lambda one: -one.score)
     rows = [int(view.row[one.slot]) for one in scored]
     found = drawers.at_rows(catalog, rows)
     owners = sources.at_rows(catalog, {placed.source for placed in found.values()})
-    candidates = [
-        _Candidate(one, owners[found[row].source], found[row].drawer) for one, row in zip(scored, rows, strict=True)
-    ]
-    originals = [candidate for candidate in candidates if not candidate.drawer.copied]
-    queue = [
-        (-candidate.scored.score, -candidate.drawer.time, candidate.drawer.id, n, 0)
-        for n, candidate in enumerate(candidates)
-        if not (candidate.drawer.copied and any(map(candidate.repeats, originals)))
-    ]
+    exchanges: dict[tuple[int, int], list[Match]] = {}
+    for one, row in zip(scored, rows, strict=True):
+        _, source, drawer = found[row]
+        exchanges.setdefault((source, drawer.exchange or -row), []).append(Match(row, drawer, one.score, one.weak))
+    every = [Candidate(owners[source], matches) for (source, _), matches in exchanges.items()]
+    originals = [candidate for candidate in every if not candidate.drawer.copied]
+    return [one for one in every if not (one.drawer.copied and any(map(one.repeats, originals)))]
+
+
+def most_relevant(candidates: list[Candidate], limit: int) -> list[Candidate]:
+    """Best first, each with its score lowered for what it shares with better ones."""
+    queue = [(-one.score, -one.drawer.time, one.drawer.id, n, 0) for n, one in enumerate(candidates)]
     heapq.heapify(queue)
-    chosen: list[_Candidate] = []
-    scores: list[float] = []
+    chosen: list[Candidate] = []
     while queue and len(chosen) < limit:
         # Scores only fall as hits are chosen, so one that is still best after its update is the best.
-        negative, time, drawer_id, n, compared = heapq.heappop(queue)
-        candidate, score = candidates[n], -negative
+        _, time, drawer_id, n, compared = heapq.heappop(queue)
+        candidate = candidates[n]
         if compared == len(chosen):
             chosen.append(candidate)
-            scores.append(score)
         elif not any(map(candidate.repeats, chosen[compared:])):
             for other in chosen[compared:]:
-                score -= SAME_SOURCE * (other.source == candidate.source)
-                score -= NEAR_COPY * abs(score) * candidate.nearly(other)
-            heapq.heappush(queue, (-score, time, drawer_id, n, len(chosen)))
-    return [_hit(one, owners[one.source], score) for one, score in zip(chosen, scores, strict=True)]
+                if other.owner.row == candidate.owner.row:
+                    candidate.score -= SAME_SOURCE
+                if candidate.nearly(other):
+                    candidate.score -= NEAR_COPY * abs(candidate.score)
+            heapq.heappush(queue, (-candidate.score, time, drawer_id, n, len(chosen)))
+    return chosen
 
 
-def _hit(candidate: _Candidate, owner: sources.Row, score: float) -> Hit:
-    drawer = candidate.drawer
-    return Hit(
-        **describe(owner) | {"id": drawer.id, "time": iso(datetime.fromtimestamp(drawer.time, UTC))},
-        span=(drawer.first, drawer.last),
-        text=drawer.labelled,
-        score=round(score, 3),
-        source_id=owner.id,
-        context=drawer.context,
-        tool=drawer.is_tool_work,
-        undone=bool(drawer.undone),
-        weak=candidate.scored.weak,
-    )
+def newest(candidates: list[Candidate], limit: int) -> list[Candidate]:
+    chosen: list[Candidate] = []
+    for candidate in sorted(candidates, key=lambda one: (-one.drawer.time, -one.drawer.position, one.drawer.id)):
+        if len(chosen) < limit and not any(map(candidate.repeats, chosen)):
+            chosen.append(candidate)
+    return chosen

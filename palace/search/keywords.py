@@ -16,6 +16,7 @@ from palace.store import retrieval
 from palace.store.catalog import Catalog
 
 K1, B = 1.2, 0.75
+FAIR_SOURCE = 0.2  # of the greatest BM25 possible. In a palace where no source has it, none counts as the best.
 
 
 class Evidence(NamedTuple):
@@ -24,6 +25,8 @@ class Evidence(NamedTuple):
     nearness: Scores  # by slot: the same for neighbouring terms that stand together in it
     literal: Scores  # by slot: how many of the literals it may hold
     source: Scores  # by source row: BM25 with a drawer as one occurrence, as a share of the best
+    shares: dict[str, float]  # by term that some drawer holds: its share of the query's weight
+    unspoken: float  # the share of the terms that occur nowhere, or in tool work alone
 
 
 def gather(catalog: Catalog, view: View, query: Query, allowed: Mask) -> Evidence:
@@ -36,16 +39,22 @@ def gather(catalog: Catalog, view: View, query: Query, allowed: Mask) -> Evidenc
     length = K1 * (1 - B + B * sizes / max(1, sizes[present].mean()))
     coverage, nearness, literal = (np.zeros(len(allowed), np.float32) for _ in range(3))
     source = np.zeros(len(sizes))
-    idf, found = {}, set()
+    idf: dict[str, float] = {}
+    found, unspoken, possible = [], 0.0, 0.0
     for term in query.terms:
         slots = matching(queries.phrase(term))
         idf[term.lower()] = _idf(count, len(slots))
         coverage[slots] += idf[term.lower()]
         hits = np.bincount(view.source[slots], minlength=len(sizes))
-        source += _idf(int(present.sum()), int(np.count_nonzero(hits))) * hits / (hits + length)
-        found |= {term} if len(slots) else set()
+        among_sources = _idf(int(present.sum()), int(np.count_nonzero(hits)))
+        source += among_sources * hits / (hits + length)
+        possible += among_sources
+        if len(slots):
+            found.append(term)
+        if not (view.speech[slots].any() or view.waiting[slots].any()):
+            unspoken += idf[term.lower()]
     for first, second in query.pairs:
-        if {first, second} <= found:
+        if first in found and second in found:
             nearness[matching(queries.near(first, second))] += min(idf[first.lower()], idf[second.lower()])
     for wanted in query.literals:
         slots = matching(queries.phrase(wanted.text)) if WORD.search(wanted.text) else np.empty(0, np.int64)
@@ -53,7 +62,9 @@ def gather(catalog: Catalog, view: View, query: Query, allowed: Mask) -> Evidenc
             slots = view.slots(retrieval.drawers_holding(catalog, wanted.text))
         literal[slots] += allowed[slots]
     total = sum(idf.values()) or 1
-    return Evidence(idf, coverage / total, nearness / total, literal, source / (source.max() or 1))
+    source /= max(source.max(), FAIR_SOURCE * possible) or 1
+    shares = {term: idf[term.lower()] / total for term in found}
+    return Evidence(idf, coverage / total, nearness / total, literal, source, shares, unspoken / total)
 
 
 def _idf(count: int, holding: int) -> float:

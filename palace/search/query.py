@@ -1,11 +1,12 @@
 """Read any text as a query. Nothing that was typed reaches FTS5 except as a quoted run of words."""
 
 import re
-from datetime import datetime
+import unicodedata
 from itertools import pairwise
 from typing import NamedTuple
 
 from palace.core import limits
+from palace.core.dates import Period
 from palace.core.errors import UsageError
 from palace.core.text import storable
 from palace.core.words import RUN, STOP_WORDS, UNSPACED, WORD, parts
@@ -28,7 +29,7 @@ class Query(NamedTuple):
     text: str
     terms: list[str]  # the words that carry meaning, or pairs of CJK characters
     literals: list[Literal]
-    period: tuple[datetime, datetime] | None = None
+    period: Period | None = None
 
     @property
     def pairs(self) -> list[tuple[str, str]]:
@@ -38,7 +39,7 @@ class Query(NamedTuple):
 def parse(text: str) -> Query:
     if len(text) > limits.QUERY_CHARS:
         raise UsageError(f"The query is over {limits.QUERY_CHARS:,} characters. Search for a line of it.")
-    text = " ".join(storable(text).split())
+    text = " ".join(unicodedata.normalize("NFC", storable(text)).split())
     words = [term for word in WORD.findall(text) for run in RUN.findall(word) for term in _terms(run)]
     meaningful = [word for word in words if word.lower() not in STOP_WORDS] or words
     terms = list({word.lower(): word for word in meaningful}.values())[:MAX_TERMS]
@@ -54,7 +55,10 @@ def parse(text: str) -> Query:
 
 
 def _terms(run: str) -> list[str]:
-    return [a + b for a, b in pairwise(run)] if UNSPACED.match(run) and len(run) > 1 else [run]
+    if not UNSPACED.match(run):
+        return [run]
+    letters = parts(run)
+    return [first + second for first, second in pairwise(letters)] or letters
 
 
 def phrase(text: str) -> str:

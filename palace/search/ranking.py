@@ -1,15 +1,20 @@
-"""One score for chat and docs alike. docs/search.md explains the signals, docs/benchmarks.md their weights."""
+"""One score for chat and docs alike. docs/search.md explains the signals, docs/benchmarks.md their weights.
 
+No signal is a rank or depends on the other candidates' scores, so the scores of several palaces can be compared.
+"""
+
+import math
 import re
-from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
-from palace.embedding.vectors import Embedding, Floats, content_tokens, unpack
+from palace.core.words import plain
+from palace.embedding.vectors import Floats, unpack
 from palace.search.keywords import Evidence
+from palace.search.meaning import Meaning
 from palace.search.query import Query
-from palace.search.view import Ints, Scores, View, best, repeats
+from palace.search.view import Ints, Mask, Scores, View, best, repeats
 from palace.store import retrieval
 from palace.store.catalog import Catalog
 
@@ -22,12 +27,29 @@ SOURCE_WORDS = 0.22
 SOURCE_MEANING = 0.75
 NEARNESS = 0.25
 DATE = 0.6
-TOOL_WORK = 1.0  # stands in for the cosine and the late score, and is less than speech gets for the same words
+HERE = 0.2
 PHRASE, WHOLE, IDENTIFIER = 3.0, 1.5, 1.0
-TOOL_LITERAL = 0.8
+# Tool work has its words alone. It gets less than speech does for the same ones, and more for their order.
+TOOL_WORDS, TOOL_NEARNESS, TOOL_LITERAL = 1.3, 0.6, 0.8
 
 DATE_SLACK = 7 * 86400  # things are talked about in the days after they happen
-GOOD_MATCH = 0.9  # of the cosine plus the weighted late score
+
+# A good match scores this much, less for each doubling of the query's words, and more when they are never spoken.
+GOOD_MATCH, PER_DOUBLING, UNSPOKEN = 1.42, 0.1, 0.5
+NEARLY_ALL = 0.9  # of the query's words
+
+
+class Estimate(NamedTuple):
+    """What a signal comes to on average, given the share of the query's words. It stands in where that is missing."""
+
+    start: float
+    slope: float
+
+    def at(self, coverage: Scores) -> Scores:
+        return self.start + self.slope * coverage
+
+
+EXPECTED_COSINE, EXPECTED_LATE, EXPECTED_SOURCE = Estimate(0.16, 0.4), Estimate(0.19, 0.38), Estimate(0.2, 0.3)
 
 
 class Scored(NamedTuple):
@@ -36,108 +58,121 @@ class Scored(NamedTuple):
     weak: bool
 
 
-def by_keyword(view: View, query: Query, evidence: Evidence, count: int) -> Ints:
-    """Speech and tool work each get their own share, so a flood of logs cannot push out what was said."""
-    slots = np.flatnonzero(evidence.coverage + evidence.literal)
-    scores = evidence.coverage[slots] + 2 * evidence.literal[slots] + _shared(view, query, evidence, slots)
-    speech = view.speech[slots]
-    shares = [(slots[kind], scores[kind]) for kind in (speech, ~speech)]
-    return np.concatenate([_varied(view, some, their, count) for some, their in shares])
+class Ranking:
+    """One query's signals over one palace. `here` says, by source row, which are of the asker's project."""
+
+    def __init__(self, view: View, query: Query, meaning: Meaning, evidence: Evidence, here: Mask) -> None:
+        self._view, self._query, self._meaning, self._evidence, self._here = view, query, meaning, evidence, here
+
+    def by_keyword(self, count: int) -> Ints:
+        """What has vectors and what has none each get a share, so a flood of logs cannot push out what was said."""
+        view, evidence = self._view, self._evidence
+        slots = np.flatnonzero(evidence.coverage + evidence.literal)
+        scores = evidence.coverage[slots] + 2 * evidence.literal[slots] + self._shared(slots)
+        speech, waiting = view.speech[slots], view.waiting[slots]
+        kinds = (speech, waiting, ~(speech | waiting))
+        return np.concatenate([self._varied(slots[kind], scores[kind], count) for kind in kinds])
+
+    def latest(self, count: int) -> Ints:
+        """The newest that have nearly all the query's words, however many others score a little better."""
+        slots = np.flatnonzero(self._evidence.coverage >= NEARLY_ALL)
+        return slots[best(self._view.time[slots].astype(float), count)]
+
+    def shortlist(self, cosines: Floats, keyed: Ints, count: int) -> Ints:
+        evidence = self._evidence
+        chosen = ~np.isnan(cosines)
+        chosen[keyed] = True
+        slots = np.flatnonzero(chosen)
+        coverage = evidence.coverage[slots]
+        own = np.where(self._is_tool_work(slots), coverage, self._cosines(cosines, slots) + 0.5 * coverage)
+        return self._varied(slots, own + 2 * evidence.literal[slots] + self._shared(slots), count)
+
+    def rescore(self, catalog: Catalog, cosines: Floats, slots: Ints) -> list[Scored]:
+        view, evidence = self._view, self._evidence
+        coverage, tool_work = evidence.coverage[slots], self._is_tool_work(slots)
+        own = np.where(
+            tool_work,
+            TOOL_WORDS * coverage + TOOL_NEARNESS * evidence.nearness[slots],
+            self._cosines(cosines, slots) + LATE * self._late(catalog, slots),
+        )
+        literal = self._literal(catalog, slots) * np.where(tool_work, TOOL_LITERAL, 1)
+        scores = own + literal + SOURCE_MEANING * self._source_meaning(catalog, slots) + self._shared(slots)
+        good = GOOD_MATCH - PER_DOUBLING * math.log2(len(evidence.idf) or 1) + UNSPOKEN * evidence.unspoken
+        on_merit = scores - HERE * self._here[view.source[slots]]
+        weak = (on_merit < good) & (literal == 0) & (coverage < NEARLY_ALL)
+        return list(map(Scored, scores.tolist(), slots.tolist(), weak.tolist()))
+
+    def _is_tool_work(self, slots: Ints) -> Mask:
+        return ~(self._view.speech[slots] | self._view.waiting[slots])
+
+    def _cosines(self, cosines: Floats, slots: Ints) -> Scores:
+        known = self._meaning.scaled(cosines[slots])
+        return np.where(np.isnan(known), EXPECTED_COSINE.at(self._evidence.coverage[slots]), known)
+
+    def _late(self, catalog: Catalog, slots: Ints) -> Scores:
+        late = EXPECTED_LATE.at(self._evidence.coverage[slots])
+        vectors = self._view.vector[slots].tolist()
+        stored = retrieval.token_signs(catalog, vectors) if len(self._meaning.tokens) else {}
+        if places := [place for place, row in enumerate(vectors) if stored.get(row)]:
+            late[places] = self._meaning.late([stored[vectors[place]] for place in places], self._evidence.idf)
+        return late
+
+    def _source_meaning(self, catalog: Catalog, slots: Ints) -> Scores:
+        cosines = EXPECTED_SOURCE.at(self._evidence.coverage[slots])
+        sources = self._view.source[slots].tolist()
+        gists = retrieval.gists(catalog, sources)
+        if places := [place for place, row in enumerate(sources) if row in gists]:
+            vectors = unpack([gists[sources[place]] for place in places])
+            cosines[places] = self._meaning.scaled(vectors @ self._meaning.vector)
+        return cosines
+
+    def _shared(self, slots: Ints) -> Scores:
+        """The signals that need no vector and no text."""
+        sources = self._view.source[slots]
+        scores: Scores = SOURCE_WORDS * self._evidence.source[sources] + NEARNESS * self._evidence.nearness[slots]
+        if self._query.period:
+            start, end = (moment.timestamp() for moment in self._query.period)
+            times = self._view.time[slots]
+            scores += DATE * (times >= start) * np.clip(1 - (times - end) / DATE_SLACK, 0, 1)
+        return scores + HERE * self._here[sources]
+
+    def _varied(self, slots: Ints, scores: Scores, count: int) -> Ints:
+        """The best, with room left for others beside one long source or one much repeated text."""
+        view = self._view
+        top = best(scores, 40 * count)
+        top = top[np.lexsort((slots[top], -scores[top]))]
+        slots, scores = slots[top], scores[top]
+        # What has no vector to tell its copies by still has one size.
+        texts = np.where(view.speech[slots], view.vector[slots], -view.size[slots])
+        crowding = 0.02 * repeats(view.source[slots]) + 0.1 * np.maximum(0, repeats(texts) - 2)
+        return slots[np.argsort(crowding - scores, kind="stable")[:count]]
+
+    def _literal(self, catalog: Catalog, slots: Ints) -> Scores:
+        rows = self._view.row[slots]
+        found = retrieval.texts(catalog, rows[self._evidence.literal[slots] > 0].tolist())
+        bonus = np.zeros(len(slots))
+        if not found:
+            return bonus
+        texts = [found.get(row, "") for row in rows.tolist()]
+        if any(" " in literal.text for literal in self._query.literals):
+            texts = [" ".join(text.split()) for text in texts]
+        plain_texts = list(map(plain, texts))
+        for literal in self._query.literals:
+            held = np.array([_holds(*both, literal.text) for both in zip(texts, plain_texts, strict=True)])
+            if literal.whole:
+                bonus += WHOLE * held
+            elif literal.quoted and " " in literal.text:
+                bonus += PHRASE * held
+            elif held.any():  # a name that many sources mention says little about which one is meant
+                bonus += IDENTIFIER * held / len(set(self._view.source[slots][held > 0].tolist()))
+        return bonus
 
 
-def shortlist(view: View, query: Query, evidence: Evidence, cosines: Floats, keyed: Ints, count: int) -> Ints:
-    chosen = ~np.isnan(cosines)
-    chosen[keyed] = True
-    slots = np.flatnonzero(chosen)
-    coverage = evidence.coverage[slots]
-    own = np.where(view.speech[slots], cosines[slots] + 0.5 * coverage, TOOL_WORK * coverage**2)
-    return _varied(view, slots, own + 2 * evidence.literal[slots] + _shared(view, query, evidence, slots), count)
-
-
-def rescore(
-    catalog: Catalog,
-    view: View,
-    query: Query,
-    asked: Embedding,
-    evidence: Evidence,
-    cosines: Floats,
-    slots: Ints,
-) -> list[Scored]:
-    speech = view.speech[slots]
-    own = TOOL_WORK * evidence.coverage[slots] ** 2
-    late = cosines[slots[speech]]  # stands in where the model gives no token vectors
-    if len(asked.tokens):
-        late = _late(catalog, query, asked, evidence, view.vector[slots[speech]])
-    own[speech] = cosines[slots[speech]] + LATE * late
-    literal = _literal(catalog, view, query, evidence, slots)
-    gists = retrieval.gists(catalog, view.source[slots].tolist())
-    meaning = dict(zip(gists, unpack(list(gists.values())) @ asked.vector, strict=True)) if gists else {}
-    source = np.array([meaning.get(row, 0) for row in view.source[slots].tolist()])
-    scores = own + literal + SOURCE_MEANING * source + _shared(view, query, evidence, slots)
-    weak = (own < GOOD_MATCH) & (literal == 0) & (evidence.coverage[slots] < 0.9)
-    return list(map(Scored, scores.tolist(), slots.tolist(), weak.tolist()))
-
-
-def _shared(view: View, query: Query, evidence: Evidence, slots: Ints) -> Scores:
-    scores: Scores = SOURCE_WORDS * evidence.source[view.source[slots]] + NEARNESS * evidence.nearness[slots]
-    if query.period:
-        start, end = (moment.timestamp() for moment in query.period)
-        times = view.time[slots]
-        scores += DATE * (times >= start) * np.clip(1 - (times - end) / DATE_SLACK, 0, 1)
-    return scores
-
-
-def _varied(view: View, slots: Ints, scores: Scores, count: int) -> Ints:
-    """The best, with room left for others beside one long source or one much repeated text."""
-    top = best(scores, 40 * count)
-    top = top[np.lexsort((slots[top], -scores[top]))]
-    slots, scores = slots[top], scores[top]
-    # Tool work has no vector to tell its copies by, but they have one size.
-    texts = np.where(view.speech[slots], view.vector[slots], -view.size[slots])
-    crowding = 0.02 * repeats(view.source[slots]) + 0.1 * np.maximum(0, repeats(texts) - 2)
-    return slots[np.argsort(crowding - scores, kind="stable")[:count]]
-
-
-def _late(catalog: Catalog, query: Query, asked: Embedding, evidence: Evidence, vectors: Ints) -> Scores:
-    """Each of the query's tokens takes its best match among a drawer's, and rare words count for more."""
-    if not len(vectors):
-        return np.zeros(0)
-    tokens, words = content_tokens(query.text, asked)
-    pieces, rarest = Counter(words), max(evidence.idf.values(), default=1)
-    weights = np.array([evidence.idf.get(word.lower(), rarest) / pieces[word] for word in words], np.float32)
-    width = tokens.shape[1]
-    tokens = tokens / (np.linalg.norm(tokens, axis=1, keepdims=True) * width**0.5)
-    stored = retrieval.token_signs(catalog, vectors.tolist())
-    blobs = [stored[row] for row in vectors.tolist()]
-    size = (width + 7) // 8
-    bits = np.unpackbits(np.frombuffer(b"".join(blobs), np.uint8).reshape(-1, size), axis=1, count=width)
-    starts = np.cumsum([0, *(len(blob) // size for blob in blobs[:-1])])
-    # A bit b stands for the sign 2b - 1.
-    matches = 2 * np.maximum.reduceat(bits.astype(np.float32) @ tokens.T, starts) - tokens.sum(axis=1)
-    late: Scores = matches @ (weights / weights.sum())
-    return late
-
-
-def _literal(catalog: Catalog, view: View, query: Query, evidence: Evidence, slots: Ints) -> Scores:
-    rows = view.row[slots]
-    found = retrieval.texts(catalog, rows[evidence.literal[slots] > 0].tolist())
-    texts = [" ".join(found.get(row, "").split()) for row in rows.tolist()]
-    bonus = np.zeros(len(slots))
-    for literal in query.literals if found else ():
-        held = np.array([_holds(text, literal.text) for text in texts])
-        if literal.whole:
-            bonus += WHOLE * held
-        elif literal.quoted and " " in literal.text:
-            bonus += PHRASE * held
-        elif held.any():  # a name that many sources mention says little about which one is meant
-            bonus += IDENTIFIER * held / len(set(view.source[slots][held > 0].tolist()))
-    return np.where(view.speech[slots], bonus, TOOL_LITERAL * bonus)
-
-
-def _holds(text: str, literal: str) -> float:
+def _holds(text: str, plain_text: str, literal: str) -> float:
     """In full as a whole word, and in part inside another or in other letter case."""
-    if literal.casefold() not in text.casefold():
+    if not text or plain(literal) not in plain_text:
         return 0
     # Letter case tells identifiers apart, but not a word from the same word opening a sentence.
-    case = re.IGNORECASE if literal[1:].islower() else re.NOFLAG
-    return 1 if re.search(rf"(?<!\w){re.escape(literal)}(?!\w)", text, case) else 0.6
+    if literal[1:].islower() or not literal.isascii():
+        text, literal = plain_text, plain(literal)
+    return 1 if re.search(rf"(?<!\w){re.escape(literal)}(?!\w)", text) else 0.6

@@ -11,7 +11,7 @@ from palace.core import requests as ask
 from palace.core.results import (
     Erasure,
     FactInfo,
-    Hit,
+    Found,
     SessionInfo,
     SessionRecap,
     Shown,
@@ -23,7 +23,7 @@ from palace.core.results import (
 
 
 class Service(Protocol):
-    def search(self, request: ask.Search) -> list[Hit]:
+    def search(self, request: ask.Search) -> Found:
         """Best first. With a file among the filters the query may be empty, which gives the newest first."""
 
     def show(self, request: ask.Show) -> Shown: ...

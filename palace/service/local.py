@@ -8,7 +8,7 @@ from palace.core.errors import PalaceError, UsageError
 from palace.core.results import (
     Erasure,
     FactInfo,
-    Hit,
+    Found,
     SessionInfo,
     SessionRecap,
     Shown,
@@ -33,12 +33,12 @@ class LocalService:
     def close(self) -> None:
         self._space.close()
 
-    def search(self, request: ask.Search) -> list[Hit]:
+    def search(self, request: ask.Search) -> Found:
         _check_limit(request.limit)
         with self._reading() as catalog:
-            hits = self._space.searcher.search(catalog, request, self._space.config.vectors)
+            found = self._space.searcher.search(catalog, request, self._space.config.vectors)
         self._space.heal_forced_index()
-        return hits
+        return found
 
     def show(self, request: ask.Show) -> Shown:
         if request.context is not None and request.context < 0:

@@ -118,7 +118,9 @@ class Blocklist:
         if not left.text.strip() and not any(turn.text.strip() or turn.tools for turn in turns):
             return None
         # A title often quotes the first prompt or the first heading.
-        lost_opening = replace(left, title="").heading != replace(source, title="").heading
+        lost_opening = (
+            left.opening != source.opening or replace(left, title="").heading != replace(source, title="").heading
+        )
         return replace(left, title="") if lost_opening else left
 
     def cutoff(self, key: str) -> float:

@@ -57,6 +57,25 @@ def sample(catalog: Catalog, count: int) -> list[Drawer]:
     return [placed.drawer for placed in at_rows(catalog, range(last, 0, -(last // count + 1))).values()]
 
 
+class Place(NamedTuple):
+    row: int
+    first: int
+    last: int
+    is_tool_work: bool
+
+
+def of_exchange(catalog: Catalog, source: int, drawer: Drawer) -> list[Place]:
+    """The drawers of the exchange that this one is in. It looks no further than the exchanges on each side."""
+    query = f"""SELECT d.row, first, last, speakers = '{TOOL}' FROM drawers d CROSS JOIN sources ON sources.row = source
+        WHERE source = ?1 AND exchange = ?2 AND {catalog.visible()} AND {seen_drawers(catalog)}
+        AND position > ifnull((SELECT position FROM drawers WHERE source = ?1 AND position < ?3 AND first < ?2
+            ORDER BY position DESC LIMIT 1), -1)
+        AND position < ifnull((SELECT position FROM drawers WHERE source = ?1 AND position > ?3 AND exchange > ?2
+            AND undone <= ?4 ORDER BY position LIMIT 1), 1 << 62)
+        ORDER BY position"""
+    return [Place(*row) for row in catalog.rows(query, source, drawer.exchange, drawer.position, drawer.undone)]
+
+
 def by_id(catalog: Catalog, drawer_id: str, *, prefix: bool = False) -> list[Placed]:
     """An id whose drawer has been cut anew gives the drawer that now stands nearest to its place."""
     end = f"{drawer_id}~" if prefix else drawer_id

@@ -7,7 +7,7 @@ that the keyword index gives before it counts anything, and `drawers.at_rows` ch
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from palace.core.requests import FileFilter, Filters
+from palace.core.requests import FileFilter, Filters, Project
 from palace.store import selection
 from palace.store.catalog import Catalog
 from palace.store.drawers import TOOL
@@ -41,6 +41,13 @@ def waiting_drawers(catalog: Catalog) -> Integers:
 def allowed_sources(catalog: Catalog, filters: Filters) -> Integers:
     where = selection.by_names(catalog, filters).also(CURRENT)
     return _integers(catalog, f"SELECT group_concat(row) FROM sources WHERE {where.sql}", *where.arguments)
+
+
+def sources_of_project(catalog: Catalog, project: Project) -> Integers:
+    """By its repository where both sides know one, since unrelated projects may share a name."""
+    same = "iif(repository != '' AND ?1 != '', repository = ?1, project = ?2)"
+    query = f"SELECT group_concat(row) FROM sources WHERE {same} AND {catalog.visible()}"
+    return _integers(catalog, query, project.repository, project.name)
 
 
 def drawers_touching(catalog: Catalog, file: FileFilter) -> Integers:

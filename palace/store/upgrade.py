@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from palace.core.errors import CatalogDamaged
 from palace.core.exchanges import exchanges
 from palace.core.records import Source
+from palace.core.words import WORD, inner_words
 from palace.store import parts, schema
 
 
@@ -58,6 +59,23 @@ def _into_format_2(db: sqlite3.Connection) -> None:
         drawers = db.execute("SELECT row, first FROM drawers WHERE source = ?", (row,)).fetchall() if opener else []
         db.executemany("UPDATE drawers SET exchange = ? WHERE row = ?", [(opener[n], at) for at, n in drawers])
     db.execute("DROP TABLE records")
+    _add_plain_spellings(db)
+
+
+def _add_plain_spellings(db: sqlite3.Connection) -> None:
+    """Format 1 indexed words without their accents only in the Latin script."""
+    beyond_ascii = "length(text || keywords) != length(CAST(text || keywords AS BLOB))"
+    for (row,) in db.execute(f"SELECT row FROM drawers WHERE {beyond_ascii}").fetchall():
+        text, keywords = db.execute("SELECT text, keywords FROM drawers WHERE row = ?", (row,)).fetchone()
+        words = [word for word in WORD.findall(f"{text} {keywords}") if not word.isascii()]
+        spellings = dict.fromkeys(map(inner_words, words))
+        if missing := [spelling for spelling in spellings if spelling not in keywords]:
+            wider = " ".join([keywords, *missing])
+            db.execute(
+                "INSERT INTO words (words, rowid, text, keywords) VALUES ('delete', ?, ?, ?)", (row, text, keywords)
+            )
+            db.execute("INSERT INTO words (rowid, text, keywords) VALUES (?, ?, ?)", (row, text, wider))
+            db.execute("UPDATE drawers SET keywords = ? WHERE row = ?", (wider, row))
 
 
 # What a step does to the rows, after its SQL.

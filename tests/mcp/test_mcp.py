@@ -72,7 +72,7 @@ def test_an_agent_searches_follows_a_hit_and_writes(tmp_path):
         async with server() as client:
             found = await call(client, "search", query="why not a redis lock")
             assert found.startswith("Records of the past") and "billing-api · opencode · 2026-12-25" in found
-            assert found.count("\n> ") == 5 and len(found.encode()) < 2800 and "page=2" in found
+            assert len(re.findall(r"(?m)^\d\. ", found)) == 5 and len(found) < 4500 and "page=2" in found
             assert first_id(found) not in await call(client, "search", query="why not a redis lock", page=2)
             assert "commits atomically" in await call(client, "show", id=first_id(found))
             assert "page=2" in await call(client, "show", id=str(tmp_path / "d/long.md"))

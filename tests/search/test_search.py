@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from palace import Hit, Palace, PalaceError
 from palace.core import limits
-from palace.render.excerpt import excerpt
-from palace.search.query import parse
+from palace.render import screen
+from palace.render.marks import Marker
 from support import (
     configure,
     holding,
@@ -100,13 +100,13 @@ def test_a_hit_says_where_and_when(palace):
     ).map("".join)
 )
 def test_any_text_is_a_query(palace, query):
-    hits = palace.search(query)
+    found = palace.find(query)
+    hits = found.hits
     assert [hit.score for hit in hits] == sorted((hit.score for hit in hits), reverse=True)
     assert len({hit.id for hit in hits}) == len(hits) and bool(hits) == bool(query.strip())
     for hit in hits[:2]:
-        assert "".join(piece for piece, _ in excerpt(hit.text, parse(query), 80)).strip("…") in " ".join(
-            hit.text.split()
-        )
+        assert Marker.of(found).around(hit.text, 80).strip("…") in hit.text
+    assert screen.plain_text(found, "").count("  [") >= len(list(screen.one_each(found))) == len(hits)
 
 
 def test_a_query_may_look_like_an_option_but_a_mistyped_option_is_caught(docs):

@@ -1,0 +1,102 @@
+"""Where a query's words are in a text, whatever their case, accents or endings."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+from palace.core.results import Found
+from palace.core.words import UNSPACED, plain
+from palace.search.query import parse
+
+NOTABLE = 0.6  # of the weight of the query's rarest word. Marking commoner words would mark half the screen.
+
+_ENDING = re.compile(r"(?<=\w{3})(ing|ed|ies|es|s|e|y)$")
+_WORD_START = r"(?:(?<![^\W_])|(?-i:(?<=[a-z])(?=[A-Z])))"
+
+
+class Mark(NamedTuple):
+    start: int
+    end: int
+    word: str  # the query's word or literal
+
+
+class Marker:
+    def __init__(self, words: Mapping[str, float], literals: Iterable[str]) -> None:
+        """`words` has each one's share of the query's weight. A literal is worth as much as all of them."""
+        exact = sorted({text for text in literals if text not in words and _folded(text)}, key=len, reverse=True)
+        wanted = [word for word in words if _folded(word)]
+        self._weights = dict.fromkeys(exact, 1.0) | dict(words)
+        self._least_notable = NOTABLE * max(words.values(), default=0)
+        self._names = [*exact, *wanted]
+        choices = [re.escape(_folded(text)) for text in exact] + [_any_form(_folded(word)) for word in wanted]
+        self._pattern = re.compile("|".join(f"({choice})" for choice in choices) or "(?!)", re.IGNORECASE)
+
+    @classmethod
+    def of(cls, found: Found) -> "Marker":
+        return cls(found.words, (literal.text for literal in parse(found.query).literals))
+
+    def find(self, text: str) -> list[Mark]:
+        folded = _folded(text)
+        marks = [
+            Mark(*match.span(), self._names[(match.lastindex or 1) - 1]) for match in self._pattern.finditer(folded)
+        ]
+        if text.isascii() or not marks:
+            return marks
+        # Folding changes lengths. An accent has no place of its own, and so stays with its letter.
+        places = [place for place, char in enumerate(text) for _ in _folded_char(char)] + [len(text)]
+        return [Mark(places[start], max(places[end], places[end - 1] + 1), word) for start, end, word in marks]
+
+    def coverage(self, text: str) -> float:
+        """The share of the query's weight that the text holds."""
+        return min(1.0, sum(self._weights[word] for word in {mark.word for mark in self.find(text)}))
+
+    def notable(self, text: str) -> list[Mark]:
+        return [mark for mark in self.find(text) if self._weights[mark.word] >= self._least_notable]
+
+    def pieces(self, text: str, marked: set[str]) -> list[tuple[str, bool]]:
+        """The whole text, in pieces that say whether to mark them. A word is marked once, and joins `marked`."""
+        pieces, place = [], 0
+        for start, end, word in self.notable(text):
+            if start >= place and word not in marked:
+                marked.add(word)
+                pieces += [(text[place:start], False), (text[start:end], True)]
+                place = end
+        return [*pieces, (text[place:], False)]
+
+    def around(self, text: str, width: int) -> str:
+        """The stretch of about `width` characters that has most of the query, with "…" where it was cut."""
+        if len(text) <= width:
+            return text
+        marks = self.find(text)[:200]
+
+        def worth(first: Mark) -> float:
+            reach = first.start + width * 3 // 4
+            return sum(self._weights[word] for word in {one.word for one in marks if first.start <= one.start < reach})
+
+        anchor = max(marks, key=worth).start if marks else 0
+        start = max(0, min(anchor - width // 4, len(text) - width))
+        if start and (space := text.find(" ", start, anchor)) >= 0:
+            start = space + 1
+        end = start + width
+        if end < len(text):
+            end = max(text.rfind(" ", start, end), end - width // 8)
+        return f"{'…' if start else ''}{text[start:end]}{'…' if end < len(text) else ''}"
+
+
+def _any_form(word: str) -> str:
+    if UNSPACED.match(unicodedata.normalize("NFC", word)):
+        return re.escape(word)
+    stem = _ENDING.sub("", word)
+    return _WORD_START + re.escape(stem) + (r"(?-i:[a-z]{0,4}(?![a-z]))" if len(stem) > 2 else r"\b")
+
+
+def _folded(text: str) -> str:
+    """ASCII keeps its case, which shows where the parts of an identifier begin."""
+    return text if text.isascii() else "".join(map(_folded_char, text))
+
+
+@lru_cache(maxsize=4096)
+def _folded_char(char: str) -> str:
+    return char if char.isascii() else unicodedata.normalize("NFD", plain(char))

@@ -1,0 +1,87 @@
+"""What a search found, as lines for a terminal or an agent."""
+
+from collections.abc import Iterator
+
+from palace.core.results import Found, Hit
+from palace.core.text import one_line, printable
+from palace.render import wording
+from palace.render.excerpt import Speech, excerpts, one_line_of
+from palace.render.marks import Marker
+from palace.render.wrapping import Piece, hanging_indent, wrapped
+
+CHARS_PER_HIT, LEAST_CHARS = 810, 2_400  # the default five hits take about 4,000 characters
+TITLE_CHARS = 60
+LABELS_COST = 20  # of a hit's speakers
+ONE_LINE_CHARS = 200
+INDENT, HANGING = 3, 2
+
+_SPEAKERS = {"user": "User: ", "assistant": "Assistant: ", "summary": "Summary: ", "tool": "Tool: "}
+
+
+def lines(
+    found: Found, here: str, width: int | None, *, first: int = 1, marks: tuple[str, str] = ("", "")
+) -> Iterator[list[Piece]]:
+    """The hits, numbered from `first`, with `marks` around matches. `here` is this machine's name."""
+    marker = Marker.of(found)
+    headings = [_heading(number, hit, here) for number, hit in enumerate(found.hits, first)]
+    room = max(LEAST_CHARS, CHARS_PER_HIT * len(found.hits))
+    room -= sum(len(text) for heading in headings for line in heading for text, _ in line)
+    room -= LABELS_COST * len(found.hits)
+    for heading, speeches in zip(headings, excerpts(found.hits, marker, room), strict=True):
+        for line in heading:
+            yield from wrapped(line, width, INDENT)
+        for speech in speeches:
+            yield from _spoken(speech, marker, width, marks)
+        yield []
+
+
+def plain_text(found: Found, here: str, *, first: int = 1) -> str:
+    """For an agent: neither wrapped nor marked."""
+    return "\n".join("".join(text for text, _ in line) for line in lines(found, here, None, first=first)).rstrip()
+
+
+def one_each(found: Found) -> Iterator[str]:
+    """A line for each hit, with tabs between its id, its day, its project, its title and what it says."""
+    marker = Marker.of(found)
+    for hit in found.hits:
+        day = wording.local(hit.time).split()[0]
+        fields = [hit.id, day, hit.project or hit.wing, _title(hit), one_line_of(hit, marker, ONE_LINE_CHARS)]
+        yield "\t".join(" ".join(field.split()) for field in fields)
+
+
+def _title(hit: Hit) -> str:
+    return hit.source if hit.kind == "doc" else one_line(hit.title, TITLE_CHARS)
+
+
+def _heading(number: int, hit: Hit, here: str) -> list[list[Piece]]:
+    citation = wording.citation(hit, here)
+    if hit.kind == "doc" and hit.context:
+        citation += f" · {hit.context}"
+    return [
+        [
+            (f"{number}. ", ""),
+            (printable(_title(hit)).replace("\n", " "), "title"),
+            ("  ", ""),
+            (f"[{hit.id}]", "faint"),
+        ],
+        [(" " * INDENT, ""), (printable(citation).replace("\n", " "), "faint")],
+    ]
+
+
+def _spoken(speech: Speech, marker: Marker, width: int | None, marks: tuple[str, str]) -> Iterator[list[Piece]]:
+    """All of it is indented, so that no stored text can pass for a heading."""
+    label = _SPEAKERS.get(speech.role, "")
+    margin = INDENT + HANGING if label else INDENT
+    marked_already: set[str] = set()
+    for line in speech.lines:
+        text = printable(line.text)
+        if line.code and speech.role != "tool":
+            text = " " * HANGING + text
+        if label and (hanging_indent(text) or text.startswith("|")):  # a list or code keeps its own column
+            yield [(" " * INDENT, ""), (label.rstrip(), "speaker")]
+            label = ""
+        start = [(" " * INDENT, ""), (label, "speaker")] if label else [(" " * margin, "")]
+        pieces = marker.pieces(text, marked_already)
+        marked = [(f"{marks[0]}{piece}{marks[1]}", "match") if is_match else (piece, "") for piece, is_match in pieces]
+        yield from wrapped([*start, *marked], width, margin + hanging_indent(text))
+        label = ""

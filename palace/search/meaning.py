@@ -1,0 +1,93 @@
+"""A query as a model sees it, with every model's similarities put on the scale that the ranking's weights expect."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from itertools import permutations
+from typing import NamedTuple
+
+import numpy as np
+
+from palace.core.config import DEFAULT_MODEL
+from palace.embedding.vectors import Floats, Model, content_tokens, pack
+from palace.search.view import Scores
+
+_BLOCK = 128  # rows whose floats fit the processor's cache
+SAME_TOKEN = 0.8  # the cosine of a vector with its own signs
+# A model's similarities between these say what it gives to texts that have nothing in common.
+UNRELATED = (
+    "The ferry leaves the harbour at dawn.",
+    "Add two eggs and whisk until smooth.",
+    "A null pointer crashed the compiler.",
+    "Interest rates rose again last quarter.",
+    "Her violin needs new strings.",
+)
+
+
+class Floor(NamedTuple):
+    """What a model gives to unrelated texts. Some give 0, and others 0.7."""
+
+    cosine: float
+    late: float
+
+
+DEFAULT_FLOOR = Floor(0.0, 0.12)
+
+
+class Meaning(NamedTuple):
+    vector: Floats
+    tokens: Floats  # of the words that carry meaning; no rows if the model gives none
+    words: list[str]  # the word that each token is part of
+    whole_words: frozenset[str]  # those that the model's vocabulary has, and so are no typos
+    floor: Floor
+
+    def scaled(self, cosines: Floats) -> Floats:
+        return (cosines - self.floor.cosine) / (1 - self.floor.cosine)
+
+    def late(self, signs: Sequence[bytes], idf: Mapping[str, float]) -> Scores:
+        """For each drawer: every token of the query takes its best match there, and rare words count for more."""
+        pieces, rarest = Counter(self.words), max(idf.values(), default=1)
+        weights = np.array([idf.get(word.lower(), rarest) / pieces[word] for word in self.words], np.float32)
+        late = _best_matches(self.tokens, signs) @ (weights / weights.sum())
+        stretch = (SAME_TOKEN - DEFAULT_FLOOR.late) / (SAME_TOKEN - self.floor.late)
+        scaled: Scores = DEFAULT_FLOOR.late + (late - self.floor.late) * stretch
+        return scaled
+
+
+@lru_cache(maxsize=8)
+def of(model: Model, text: str) -> Meaning:
+    """Palaces that share a model and are asked one question embed it once."""
+    [embedding] = model.embed([text], query=True)
+    tokens, words = content_tokens(text, embedding)
+    whole_words = frozenset(word for word, pieces in Counter(words).items() if pieces == 1)
+    return Meaning(embedding.vector, tokens, words, whole_words, _floor(model))
+
+
+@lru_cache(maxsize=2)
+def _floor(model: Model) -> Floor:
+    if model.name == DEFAULT_MODEL:
+        return DEFAULT_FLOOR
+    batches = (UNRELATED[start : start + model.batch] for start in range(0, len(UNRELATED), model.batch))
+    embedded = list(zip(UNRELATED, (one for batch in batches for one in model.embed(batch, query=True)), strict=True))
+    cosines, lates = [], []
+    for (text, one), (other_text, other) in permutations(embedded, 2):
+        cosines.append(one.vector @ other.vector)
+        if len(one.tokens):
+            lates.append(_best_matches(content_tokens(text, one)[0], [pack(other_text, other)[1]]).mean())
+    # The bounds keep a model that tells nothing apart from dividing by zero.
+    late = min(float(np.mean(lates)), SAME_TOKEN - 0.1) if lates else DEFAULT_FLOOR.late
+    return Floor(float(np.clip(np.mean(cosines), 0, 0.9)), late)
+
+
+def _best_matches(tokens: Floats, signs: Sequence[bytes]) -> Floats:
+    """A row for each drawer, and a column for each token."""
+    width = tokens.shape[1]
+    tokens = tokens / (np.linalg.norm(tokens, axis=1, keepdims=True) * width**0.5)
+    size = (width + 7) // 8
+    bits = np.unpackbits(np.frombuffer(b"".join(signs), np.uint8)).reshape(-1, 8 * size)[:, :width]
+    starts = np.cumsum([0, *(len(blob) // size for blob in signs[:-1])])
+    columns = np.ascontiguousarray(tokens.T)
+    dots = [bits[start : start + _BLOCK].astype(np.float32) @ columns for start in range(0, len(bits), _BLOCK)]
+    # A bit b stands for the sign 2b - 1.
+    matches: Floats = 2 * np.maximum.reduceat(np.concatenate(dots), starts) - tokens.sum(axis=1)
+    return matches

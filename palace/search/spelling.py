@@ -1,0 +1,61 @@
+"""Mend a typo from the words of the drawers that the search may see."""
+
+import re
+from collections import Counter
+from collections.abc import Container
+from string import ascii_lowercase
+
+from palace.core.words import WORD, plain
+from palace.search.query import Query
+from palace.search.view import Mask, View
+from palace.store import retrieval
+from palace.store.catalog import Catalog
+
+SHORTEST, LONGEST = 5, 20
+ANY_EDIT_FROM = 9  # a shorter word with any one letter changed or taken out is too often another word
+MOST_WORDS = 3  # with more unknown words than this, the query is about something else, or is a pasted log
+SAMPLE = 40  # drawers that are read to see which spelling is used
+
+
+def corrections(catalog: Catalog, view: View, query: Query, allowed: Mask, known: Container[str]) -> dict[str, str]:
+    """Of plain words that are not `known` to the drawers or the model. Quoted text and code stay as typed."""
+    as_typed = " ".join(literal.text for literal in query.literals if literal.quoted or not literal.whole)
+    unknown = [term for term in query.terms if _is_plain(term) and term not in known and term not in as_typed]
+    if len(unknown) > MOST_WORDS:
+        return {}
+    return {term: better for term in unknown if (better := _nearest(catalog, view, plain(term), allowed))}
+
+
+def corrected(text: str, corrections: dict[str, str]) -> str:
+    return WORD.sub(lambda word: corrections.get(word[0], word[0]), text)
+
+
+def _is_plain(term: str) -> bool:
+    return SHORTEST <= len(term) <= LONGEST and term.isalpha() and term[1:].islower()
+
+
+def _nearest(catalog: Catalog, view: View, word: str, allowed: Mask) -> str:
+    """The index holds stems, so the drawers' own text has to show that a spelling is really used."""
+    spellings = _one_edit_away(word)
+    slots = view.matching(catalog, " OR ".join(f'"{spelling}"' for spelling in sorted(spellings)))
+    slots = slots[allowed[slots]]
+    sample = slots[:: len(slots) // SAMPLE + 1]
+    text = plain(" ".join(retrieval.texts(catalog, view.row[sample].tolist()).values()))
+    used = Counter(other for other in re.findall(rf"\b{re.escape(word[0])}[^\W_]+", text) if other in spellings)
+    return max(sorted(used), key=used.__getitem__, default="")
+
+
+def _one_edit_away(word: str) -> set[str]:
+    """With a letter added, two swapped or a double one made single. The first stays: it is seldom mistyped."""
+    letters = ascii_lowercase if word.isascii() else {letter for letter in word if letter.isalpha()}
+    found = set()
+    for place in range(1, len(word) + 1):
+        head, tail = word[:place], word[place:]
+        found.add(head + tail[1:2] + tail[:1] + tail[2:])
+        found.update(head + letter + tail for letter in letters)
+        if tail[:1] == head[-1]:
+            found.add(head + tail[1:])
+        if len(word) >= ANY_EDIT_FROM and len(tail) > 1:  # another last letter is another form of the word
+            found.add(head + tail[1:])
+            found.update(head + letter + tail[1:] for letter in letters)
+    return found - {word}
