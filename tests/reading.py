@@ -33,7 +33,11 @@ def only(agent, store, warn=refuse):
 
 
 def said(session):
-    return [turn.text for turn in session.turns if turn.text]
+    return [turn.text for turn in session.turns if turn.text and not turn.undone]
+
+
+def undone(session):
+    return [turn.text for turn in session.turns if turn.text and turn.undone]
 
 
 def tools(session):
@@ -49,6 +53,10 @@ def write(path, rows):
 def claude_row(uuid, parent, kind, content, **more):
     row = {"type": kind, "uuid": uuid, "parentUuid": parent, "sessionId": "s1", "timestamp": TIME}
     return row | {"message": {"content": content}} | more
+
+
+def codex_row(kind, **payload):
+    return {"timestamp": TIME, "type": kind, "payload": payload}
 
 
 def claude_ai_chat(uuid="c1", prompt="Which queue?"):

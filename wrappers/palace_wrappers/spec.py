@@ -33,7 +33,8 @@ class Session:
     calls: tuple[Call, ...] = ()  # on every branch, less those that a fork inherited
     noise: frozenset[datetime] = frozenset()  # the times of messages that were dropped whole, as known noise
     unknown: Mapping[str, int] = field(default_factory=dict)  # how many records of each unknown kind hold text
-    checkpoint: str = ""  # what `Entry.read_on` needs to go on from the last exchange. It holds none of the text.
+    # What `Entry.read_on` needs to go on from the last exchange. It holds none of the text.
+    checkpoint: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Entry:
 
     `read_on` takes the checkpoint of the last reading, and gives the session with only the turns and calls from a
     live prompt that the last reading had. It gives None if anything earlier may have changed, and `read` is called.
+    Where it gives no title, the last reading's stands.
     """
 
     place: str  # a transcript's path, or `<path of the store>#<session id>`

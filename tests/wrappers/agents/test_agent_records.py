@@ -4,7 +4,20 @@ import json
 import shutil
 
 from palace.core.records import Tool
-from reading import FIXTURES, TIME, TRANSCRIPTS, claude_row, listed, only, said, sessions, tools, write
+from reading import (
+    FIXTURES,
+    TIME,
+    TRANSCRIPTS,
+    claude_row,
+    codex_row,
+    listed,
+    only,
+    said,
+    sessions,
+    tools,
+    undone,
+    write,
+)
 
 
 def claude(tmp_path, *messages):
@@ -72,10 +85,6 @@ def test_claude_files_from_early_releases(tmp_path):
     assert [(turn.text, turn.copied) for turn in session.turns] == [("inherited", True), ("new", False)]
 
 
-def codex_row(kind, **payload):
-    return {"timestamp": TIME, "type": kind, "payload": payload}
-
-
 def codex(tmp_path, *rows):
     return only("codex", write(tmp_path / "rollout.jsonl", [codex_row("session_meta", id="t1"), *rows]))
 
@@ -110,6 +119,7 @@ def test_codex_rollback_and_editor_context(tmp_path):
     rows = [codex_row("event_msg", type=f"{role}_message", message=text) for role, text in events]
     session = codex(tmp_path, *rows, codex_row("event_msg", type="thread_rolled_back", num_turns=1))
     assert (said(session), session.undone) == (["Kept", "Yes"], True)
+    assert undone(session) == ["Undone", "Gone"]
 
 
 def test_a_codex_rename_moves_one_stamp(tmp_path):
@@ -134,7 +144,8 @@ def test_a_second_codex_undo_reaches_past_the_first(tmp_path):
         session = only("codex", path)
         assert said(session)[0].startswith("Audit logs")
         assert said(session)[-1].startswith(last)
-        assert "undone-marker" not in repr(session)
+        assert "undone-marker" not in repr(said(session))
+        assert "undone-marker" in repr(undone(session))
 
 
 def test_a_codex_fork_without_its_origin_keeps_its_own_turns(tmp_path):
@@ -172,7 +183,8 @@ def test_gemini_removing_the_newest_message_undoes_it_but_not_the_oldest(tmp_pat
     whole = gemini(tmp_path)
     assert gemini(tmp_path, {"$patch": {"removeIds": ["34ddcd1c-98b0-4bfc-8a1b-c1ef30b107fc"]}}) == whole
     session = gemini(tmp_path, {"$patch": {"removeIds": ["35e9166c-ed15-45b7-ac5c-07048bdf6be8"]}})
-    assert (session.turns, session.undone) == (whole.turns[:-1], True)
+    assert (session.turns[:-1], session.undone) == (whole.turns[:-1], True)
+    assert undone(session) == said(whole)[-1:]
 
 
 def test_a_prompt_repeated_after_a_gemini_compression_is_kept(tmp_path):

@@ -57,7 +57,8 @@ def test_any_cut_reads_as_its_finished_lines(agent, path, share):
 def test_a_file_saved_again_reads_the_same(agent, path):
     clean = path.read_bytes()
     saved = b"\xef\xbb\xbf" + clean.replace(b"\n", b"\r\n \r\n").rstrip()
-    assert read_bytes(agent, saved, suffix=path.suffix) == read_bytes(agent, clean, suffix=path.suffix)
+    for data in (saved, clean.decode().encode("utf-16")):
+        assert read_bytes(agent, data, suffix=path.suffix) == read_bytes(agent, clean, suffix=path.suffix)
 
 
 @each_agent

@@ -9,7 +9,7 @@ import pytest
 
 from palace.core.errors import SourceError
 from palace_wrappers.agents import spec
-from reading import FIXTURES, TRANSCRIPTS, listed, only, said, sessions, tools
+from reading import FIXTURES, TRANSCRIPTS, listed, only, said, sessions, tools, undone
 
 EXPECTED = json.loads((FIXTURES / "expected.json").read_text())["stores"]
 STORES = {name: store for name, store in EXPECTED.items() if store["client"] != "opencode"}
@@ -25,7 +25,7 @@ def test_a_recorded_session_reads_as_labelled(name, expected):
     assert (session.parent, session.undone) == (expected.get("parent_id", ""), "undone" in expected)
 
     def count(role, turns):
-        return sum(turn.role == role and bool(turn.text or role == "user") for turn in turns)
+        return sum(turn.role == role and bool(turn.text or role == "user") and not turn.undone for turn in turns)
 
     assert count("user", session.turns) == expected["human_messages"] + expected.get("delegated_prompts", 0)
     assert count("assistant", session.turns) == expected["assistant_messages"]
@@ -36,7 +36,11 @@ def test_a_recorded_session_reads_as_labelled(name, expected):
     speech, everything = "\n".join(said(session)), repr(session)
     assert [text for text in expected["must_find"] if text not in speech] == []
     assert [text for text in expected.get("once", []) if everything.count(text) != 1] == []
-    unwanted = [*expected["must_not_find"], *expected.get("undone", []), "reasoning-marker"]
+    left = "\n".join(undone(session))
+    assert [text for text in expected.get("undone", []) if text in speech or text not in left] == []
+    assert (session.forked_from, session.unknown) == (expected.get("fork_of", ""), {})
+    assert not (session.damaged or session.internal)
+    unwanted = [*expected["must_not_find"], "reasoning-marker"]
     assert [text for text in unwanted if text in everything] == []
     summaries = "".join(turn.text for turn in session.turns if turn.role == "summary")
     assert all(text in summaries for text in expected.get("optional", []) if "summary-marker" in text)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from palace.core.errors import SourceError
 from palace.core.records import Tool
 from palace_wrappers.parsing.json_array import records
-from reading import CHATS, chatgpt_chat, claude_ai_chat, listed, only, said, sessions, tools, write
+from reading import CHATS, chatgpt_chat, claude_ai_chat, listed, only, said, sessions, tools, undone, write
 
 each_agent = pytest.mark.parametrize("agent", CHATS)
 
@@ -26,11 +26,12 @@ def outcomes(agent, path):
 
 
 @each_agent
-def test_only_the_live_branch_is_read(agent, tmp_path):
+def test_a_branch_that_was_left_is_undone(agent, tmp_path):
     session = only(agent, write(tmp_path / "conversations.json", [[CHATS[agent]()]]))
     assert (session.id, session.title, session.undone) == ("c1", "Queues", True)
     assert session.updated == datetime(2026, 3, 1, 10, 9, tzinfo=UTC)
-    turns = [(turn.role, turn.time.minute, turn.text) for turn in session.turns]
+    turns = [(turn.role, turn.time.minute, turn.text) for turn in session.turns if not turn.undone]
+    assert undone(session) == ["Regenerated away."]
     assert turns == [("user", 1, "Which queue?"), ("assistant", 3, "Postgres.")]
 
 
@@ -105,3 +106,106 @@ VALUE = st.recursive(TEXT | st.none(), lambda inner: st.lists(inner) | st.dictio
 def test_the_splitter_agrees_with_the_json_module_wherever_a_chunk_ends(items, chunk_bytes):
     pieces = records(io.BytesIO(json.dumps(items).encode()), chunk_bytes)
     assert [json.loads(piece) for piece in pieces] == items
+
+
+def zipped(**files):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return data.getvalue()
+
+
+def in_a_zip(*chats, encoding="utf-8"):
+    return zipped(**{"conversations.json": json.dumps(chats).encode(encoding), "users.json": "[{}]"})
+
+
+@each_agent
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda a, b: {"data-1-batch-0000.zip": in_a_zip(a), "data-1-batch-0001.ZIP": in_a_zip(b), "._x.zip": b"junk"},
+        lambda a, b: {"export.zip": zipped(**{"Activity/Conversations__1-0001.zip": in_a_zip(a, b)})},
+        lambda a, b: {"export.zip": in_a_zip(a, b, encoding="utf-16"), "photos.zip": zipped(photo="")},
+        lambda a, b: {
+            "1/conversations.json": [a],
+            "2/Conversations (1).JSON": [b],
+            "1/shared_conversations.json": [{}],
+        },
+        lambda a, b: {"Queues.json": a, "Queues again.json": b},
+        lambda a, b: {"conversations.json": f"{json.dumps(a)}\n{json.dumps(b)}\n".encode()},
+        lambda a, b: {"a.json": json.dumps(a).encode("utf-16"), "b.json": json.dumps([b]).encode("utf-16-be")},
+    ],
+    ids=["batches", "nested", "utf-16 in a zip", "unpacked twice", "one by one", "a line each", "utf-16"],
+)
+def test_an_export_is_read_however_it_was_unpacked_or_saved(agent, saved, tmp_path):
+    chats = [CHATS[agent](name, "Które 😀?") for name in "ab"]
+    for name, content in saved(*chats).items():
+        path = write(tmp_path / "export" / name, [])
+        path.write_bytes(content if isinstance(content, bytes) else json.dumps(content).encode())
+    found = sorted(sessions(agent, tmp_path / "export"), key=lambda session: session.id)
+    assert found == sessions(agent, write(tmp_path / "conversations.json", [chats]))
+
+
+def chatgpt_reply(tmp_path, **message):
+    chat = chatgpt_chat()
+    chat["mapping"]["answer"]["message"] |= message
+    return only("chatgpt", write(tmp_path / "conversations.json", [[chat]]))
+
+
+def as_code(fields):
+    return {"content_type": "code", "text": json.dumps(fields)}
+
+
+REPORT = json.dumps({"report_message": {"content": {"parts": ["Use it."]}}})
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        {"recipient": "canmore.create_textdoc", "content": as_code({"type": "document", "content": "Use it."})},
+        {"recipient": "canmore.update_textdoc", "content": as_code({"updates": [{"replacement": "Use it."}]})},
+        {"recipient": "canmore.comment_textdoc", "content": as_code({"comments": [{"comment": "Use it."}]})},
+        {"recipient": "canmore.create_textdoc", "content": {"content_type": "text", "parts": ["Use it."]}},
+        {"author": {"role": "tool"}, "metadata": {"chatgpt_sdk": {"widget_state": REPORT}}},
+        {"content": {"content_type": "text", "parts": ["Use it.【4:0†source】:contentReference[oaicite:0]{index=0}"]}},
+    ],
+)
+def test_chatgpt_keeps_canvases_and_reports_without_citation_marks(message, tmp_path):
+    assert said(chatgpt_reply(tmp_path, **message)) == ["Which queue?", "Use it."]
+
+
+def test_chatgpt_counts_an_unknown_kind_of_message(tmp_path):
+    session = chatgpt_reply(tmp_path, content={"content_type": "hologram", "text": "Use it."})
+    assert session.unknown == {"assistant/hologram": 1}
+
+
+def test_a_chatgpt_conversation_that_was_branched_marks_what_it_inherited(tmp_path):
+    chat = chatgpt_chat()
+    chat["create_time"] += 150
+    chat["mapping"]["asked"]["message"]["metadata"] = {"branching_from_conversation_id": "c0"}
+    session = only("chatgpt", write(tmp_path / "conversations.json", [[chat]]))
+    assert (session.forked_from, [turn.copied for turn in session.turns]) == ("c0", [True, False, False])
+
+
+def used(name, **arguments):
+    return {"type": "tool_use", "name": name, "input": arguments}
+
+
+@pytest.mark.parametrize(
+    ("block", "unknown"),
+    [
+        (used("artifacts", command="create", content="Use it."), {}),
+        (used("artifacts", command="update", old_str="Drop it.", new_str="Use it."), {}),
+        (used("create_file", path="/mnt/user-data/outputs/memo.md", file_text="Use it."), {}),
+        (used("ask_user_input_v0", questions=[{"question": "Use it."}]), {}),
+        ('<antThinking>Hm.</antThinking>\n<antArtifact identifier="memo">\nUse it.\n</antArtifact>', {}),
+        ({"type": "voice_note", "text": "Use it."}, {}),
+        ({"type": "hologram", "text": "Use it."}, {"block/hologram": 1}),
+    ],
+)
+def test_claude_ai_keeps_artifacts_without_reasoning_and_counts_the_unknown(block, unknown, tmp_path):
+    chat = claude_ai_chat()
+    chat["chat_messages"][1:] = [chat["chat_messages"][2] | {"content": [block]}]
+    session = only("claude-ai", write(tmp_path / "conversations.json", [[chat]]))
+    assert (said(session)[1:], session.unknown) == ([] if unknown else ["Use it."], unknown)

@@ -10,7 +10,10 @@ import zstandard
 
 from linear import assert_linear
 from palace.core.limits import MB, RECORD_BYTES
+from palace_wrappers.agents.codex.tool_work import Script
+from palace_wrappers.parsing.frames import without_citations, without_tags
 from palace_wrappers.parsing.shapes import without
+from palace_wrappers.parsing.speech import answered
 from palace_wrappers.parsing.tools import tool_call
 from reading import chatgpt_chat, claude_row
 
@@ -27,7 +30,7 @@ from palace_wrappers.agents import spec
 try:
     for entry in spec(sys.argv[1]).entries(Path(sys.argv[2]), print):
         try:
-            print("turns:", len(entry.read().turns))
+            print("turns:", sum(not turn.undone for turn in entry.read().turns))
         except SourceError as error:
             print(error)
 except SourceError as error:
@@ -98,3 +101,13 @@ def test_hostile_text_takes_linear_time(start):
     units = (" ", " -a", "  -a", "'", "a" * 1999 + " ", "\x1b[1", "error 1\n", "/palace --palace=", "<t>", "</t>")
     for unit in units:
         assert_linear(read, lambda size, unit=unit: start + unit * (size // len(unit)), size=300_000)
+
+
+@pytest.mark.parametrize("unit", ["【", "【†", "\ue200", "<t ", "tools.a(", 'id: "', "id  ", '"q"="', "user wrote"])
+def test_hostile_frames_and_scripts_take_linear_time(unit):
+    def read(text):
+        assert len(without_tags(without_citations(text), "t")) <= len(text)
+        assert len(answered("question", {"question": "q"}, text)) < len(text) + 10
+        assert Script(None, f"tools.request_user_input({text}").questions_shown() == ""
+
+    assert_linear(read, lambda size: unit * (size // len(unit)), size=100_000)

@@ -1,20 +1,19 @@
 """ChatGPT's data export. A conversation is a tree, in which every edit and regeneration is a branch."""
 
-import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
 from palace.core.errors import Warn
 from palace_wrappers.parsing.archive import conversations, messages
 from palace_wrappers.parsing.conversation import Conversation, Draft
-from palace_wrappers.parsing.shapes import Row, blocks, identifier, string
+from palace_wrappers.parsing.frames import without_citations
+from palace_wrappers.parsing.shapes import DAMAGE, Row, blocks, identifier, parse_text, string, text_of
 from palace_wrappers.parsing.tree import Tree
 from palace_wrappers.spec import Agent, Entry, Session, from_ms
 
 _NOT_SPEECH = ("thoughts", "reasoning_recap", "user_editable_context", "model_editable_context")
-# Private-use characters frame what the page draws as a widget. Only an entity's name is part of the sentence.
-_WIDGET = re.compile('\ue200(?:entity\ue202\\["\\w*", ?"([^"\ue200\ue201]*)")?[^\ue200\ue201]*\ue201|[\ue200-\ue206]')
 
 
 def entries(store: Path, warn: Warn) -> Iterator[Entry]:
@@ -31,9 +30,24 @@ def _identify(row: Row) -> str:
 
 def _read(row: Row, place: str, warn: Warn) -> Session | None:
     chat = _Chat(row)
-    log = messages(place, [{"key": key, "content": node} for key, node in row["mapping"].items()], chat.take)
-    drafts, chat.undone = chat.tree.branch(string(row.get("current_node")))
+    nodes = sorted(({"key": key, "content": node} for key, node in row["mapping"].items()), key=_created)
+    log = messages(place, nodes, chat.take, _kind)
+    drafts = chat.tree.turns(string(row.get("current_node")))
+    chat.damaged = chat.tree.broken
+    for draft in drafts:  # a conversation that was branched into a new one keeps the old times
+        draft.copied = bool(chat.forked_from) and draft.time < chat.started
     return log.settle(chat.session(drafts), warn)
+
+
+def _kind(item: Row) -> str:
+    message = item["content"]["message"]
+    return f"{message['author']['role']}/{message['content']['content_type']}"
+
+
+def _created(item: Row) -> float:
+    with suppress(*DAMAGE):
+        return float(item["content"]["message"]["create_time"])
+    return 0
 
 
 class _Chat(Conversation):
@@ -41,8 +55,8 @@ class _Chat(Conversation):
         super().__init__()
         self.id, self.title = _identify(row), string(row.get("title"))
         self.tree = Tree()
-        self._started = row.get("create_time") or row["update_time"]
-        self.updated = from_ms(float(row.get("update_time") or self._started) * 1000)
+        self.started = from_ms(float(row.get("create_time") or row["update_time"]) * 1000)
+        self.updated = from_ms(float(row["update_time"]) * 1000) if row.get("update_time") else self.started
 
     def take(self, item: Row) -> bool:
         key, node = item["key"], item["content"]
@@ -50,17 +64,47 @@ class _Chat(Conversation):
         if (message := node["message"]) is None:
             return True
         role, kind = message["author"]["role"], message["content"]["content_type"]
-        hidden = (message.get("metadata") or {}).get("is_visually_hidden_from_conversation")
-        to_a_tool = (message.get("recipient") or "all") != "all"
-        if role in ("system", "tool") or kind in _NOT_SPEECH or hidden or to_a_tool:
+        metadata, recipient = message.get("metadata") or {}, message.get("recipient") or "all"
+        time = from_ms(float(message["create_time"]) * 1000) if message.get("create_time") else self.started
+        self.forked_from = string(metadata.get("branching_from_conversation_id")) or self.forked_from
+        hidden = metadata.get("is_visually_hidden_from_conversation")
+        if report := _research_report(metadata):
+            role, text = "assistant", report
+        elif role == "assistant" and recipient.startswith("canmore."):
+            text = _canvas(_text(message["content"]))
+        elif role in ("system", "tool") or kind in _NOT_SPEECH or hidden or recipient != "all":
             return True
-        if role not in ("user", "assistant") or kind not in ("text", "multimodal_text"):
+        elif role in ("user", "assistant") and kind in ("text", "multimodal_text", "code"):
+            text = _text(message["content"])
+        else:
             return False
-        # Of the parts that are no strings, only a voice chat's transcriptions have text.
-        text = "\n\n".join(filter(None, (part.get("text") for part in blocks(message["content"]["parts"]))))
-        time = from_ms(float(message.get("create_time") or self._started) * 1000)
-        self.tree.hold(key, Draft(role, time).say(_WIDGET.sub(r"\1", text)))
+        self.tree.hold(key, Draft(role, time).say(without_citations(text)))
         return True
 
 
-AGENT = Agent("chatgpt", version=1, entries=entries, resume=resume)
+def _text(content: Row) -> str:
+    # Of the parts that are no strings, only a voice chat's transcriptions have text.
+    parts = content["text"] if content["content_type"] == "code" else content["parts"]
+    return "\n\n".join(filter(None, (part.get("text") for part in blocks(parts))))
+
+
+def _canvas(call: str) -> str:
+    """A new document, the new wording of its passages, or comments on it."""
+    with suppress(*DAMAGE):
+        fields = parse_text(call)
+        updates = (update["replacement"] for update in fields.get("updates", []))
+        comments = (comment["comment"] for comment in fields.get("comments", []))
+        return "\n\n".join(filter(None, [fields.get("name"), fields.get("content"), *updates, *comments]))
+    return call  # the model was cut off, or wrote bad JSON
+
+
+def _research_report(metadata: Row) -> str:
+    """Deep research shows its report in a widget, and no message has it."""
+    with suppress(*DAMAGE):
+        state = metadata["chatgpt_sdk"]["widget_state"]
+        report = (parse_text(state) if isinstance(state, str) else state)["report_message"]
+        return text_of(report["content"]["parts"])
+    return ""
+
+
+AGENT = Agent("chatgpt", version=2, entries=entries, resume=resume)

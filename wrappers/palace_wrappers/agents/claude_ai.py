@@ -1,17 +1,21 @@
 """Claude.ai's data export. Its messages are a list or, where they name their parents, a tree."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import quote
 
 from palace.core.errors import Warn
+from palace.core.records import Role
 from palace_wrappers.parsing.archive import conversations, messages
 from palace_wrappers.parsing.conversation import Conversation, Draft
-from palace_wrappers.parsing.shapes import Row, blocks, identifier, string, text_of
+from palace_wrappers.parsing.frames import without_tags
+from palace_wrappers.parsing.shapes import Row, blocks, identifier, string, text_of, without
 from palace_wrappers.parsing.tree import Tree
 from palace_wrappers.spec import Agent, Entry, Session
 
-_PLACEHOLDER = "```\nThis block is not supported on your current device yet.\n```"
+_PLACEHOLDER = re.compile(r"```\n(This block is not supported on your current|Viewing artifacts created via).*\n```")
+_QUIET_BLOCKS = ("text", "thinking", "image", "token_budget", "flag")
 
 
 def entries(store: Path, warn: Warn) -> Iterator[Entry]:
@@ -28,8 +32,8 @@ def _identify(row: Row) -> str:
 
 def _read(row: Row, place: str, warn: Warn) -> Session | None:
     chat = _Chat(row)
-    log = messages(place, row["chat_messages"], chat.take)
-    drafts, chat.undone = chat.tree.branch(string(row.get("current_leaf_message_uuid")))
+    log = messages(place, row["chat_messages"], chat.take, lambda message: message["sender"])
+    drafts = chat.tree.turns(string(row.get("current_leaf_message_uuid")))
     return log.settle(chat.session(drafts), warn)
 
 
@@ -51,17 +55,31 @@ class _Chat(Conversation):
             return False
         if message.get("created_at"):
             self._time = self.clock(message["created_at"])
-        draft = Draft("user" if message["sender"] == "human" else "assistant", self._time)
+        role: Role = "user" if message["sender"] == "human" else "assistant"
         # `text` mixes in the reasoning, so it serves only where there are no blocks.
-        content = message.get("content") or string(message["text"]).replace(_PLACEHOLDER, "")
-        self.tree.hold(node, draft.say(text_of(content)))
-        for block in blocks(content):
-            if block["type"] == "tool_use":
-                self.call(draft, block.get("id") or block["name"], block["name"], block.get("input"))
-            elif block["type"] == "tool_result":
-                call = block.get("tool_use_id") or block.get("name")
-                self.answer(call, text_of(block.get("content")), failed=bool(block.get("is_error")))
+        content = blocks(message.get("content") or _PLACEHOLDER.sub("", string(message["text"])))
+        stored = text_of(content)
+        draft = self.unframed(role, self._time, stored, stored if role == "user" else _replied(stored))
+        self.tree.hold(node, draft)
+        for block in content:
+            self._block(draft, block)
         return True
 
+    def _block(self, draft: Draft, block: Row) -> None:
+        if block["type"] == "tool_use":
+            self.invoke(draft, block.get("id") or block["name"], block["name"], block.get("input"))
+        elif block["type"] == "tool_result":
+            call = block.get("tool_use_id") or block.get("name")
+            self.answer(call, text_of(block.get("content")), failed=bool(block.get("is_error")))
+        elif block["type"] == "voice_note":
+            draft.say(string(block.get("text")))
+        elif block["type"] not in _QUIET_BLOCKS:
+            self.pass_over(block, "block", block["type"])
 
-AGENT = Agent("claude-ai", version=1, entries=entries, resume=resume)
+
+def _replied(stored: str) -> str:
+    """Until late 2024 a reply held its reasoning and its artifacts in elements."""
+    return without_tags(without(stored, "antThinking", "antthinking"), "antArtifact", "antartifact", "antml:cite")
+
+
+AGENT = Agent("claude-ai", version=2, entries=entries, resume=resume)

@@ -1,21 +1,24 @@
 """Stream the conversations of a web export from its ZIP, folder or JSON. Nothing is extracted."""
 
+import io
 import re
 import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import NoReturn
-from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
+from typing import IO, NoReturn, cast
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipExtFile, ZipFile
 
 from palace.core.errors import SourceError, Warn
 from palace_wrappers.parsing.json_array import records
 from palace_wrappers.parsing.jsonl import Log, check_expansion, unreadable
 from palace_wrappers.parsing.listing import transcripts
-from palace_wrappers.parsing.shapes import DAMAGE, Row, parse, why
+from palace_wrappers.parsing.shapes import DAMAGE, Row, as_utf8, parse, why
 from palace_wrappers.spec import Entry, Session
 
-_PART = re.compile(r"(^|/)conversations(-\d+)?\.(json|zip)$")
+_PART = re.compile(r"(^|/)conversations[^/]*\.(json|zip)$", re.IGNORECASE)
+_JSON_OR_ZIP = re.compile(r"/(?!\._)[^/]*\.(json|zip)$", re.IGNORECASE)  # macOS puts a `._` file beside each
+_FIRST_BRACKET = re.compile(rb"[\[{]")
 _BROKEN = (OSError, EOFError, BadZipFile, zlib.error, RuntimeError, ValueError)
 _PATIENCE = 100  # bad records in a row, before a file is given up
 
@@ -26,7 +29,7 @@ def conversations(store: Path, warn: Warn, agent: str, identify: Callable[[Row],
     """`identify` gives a conversation's id, and raises for a record that is not this agent's."""
     failures: dict[str, str] = {}  # held back until the export proves to be this agent's
     found = False
-    for path in transcripts(store, warn, agent=agent, wanted=lambda path: bool(_PART.search(path))):
+    for path in _files(store, warn, agent):
         try:
             for number, data in enumerate(_records(Path(path)), 1):
                 try:
@@ -52,28 +55,52 @@ def conversations(store: Path, warn: Warn, agent: str, identify: Callable[[Row],
     yield from _failing(failures)
 
 
-def messages(place: str, rows: list[Row], take: Callable[[Row], bool]) -> Log:
-    log = Log(place, take)
+def messages(place: str, rows: list[Row], take: Callable[[Row], bool], kind: Callable[[Row], object]) -> Log:
+    log = Log(place, take, kind)
     for number, row in enumerate(rows, 1):
         log.offer(row, f"message {number}")
     return log
 
 
+def _files(store: Path, warn: Warn, agent: str) -> list[str]:
+    """An export's parts and ZIPs. In a folder that has neither, any JSON file may be a saved conversation."""
+    paths = transcripts(store, warn, agent=agent, wanted=lambda path: bool(_JSON_OR_ZIP.search(path)))
+    return [path for path in paths if _PART.search(path) or _is_zip(path)] or paths
+
+
+def _is_zip(name: str) -> bool:
+    return name.lower().endswith(".zip")
+
+
 def _records(path: Path) -> Iterator[bytearray]:
     with path.open("rb") as file:
-        if file.peek(2)[:2] != b"PK":
-            yield from records(file)
-            return
-        with ZipFile(file) as archive:
-            parts = [part for part in archive.infolist() if _PART.search(part.filename)]
-            check_expansion(path, path.stat().st_size, sum(part.file_size for part in parts))
-            for part in sorted(parts, key=lambda part: part.filename):
-                check_expansion(path, part.compress_size, part.file_size)
-                # With other methods, zipfile unpacks a whole block before it checks the declared size.
-                if part.compress_type not in (ZIP_STORED, ZIP_DEFLATED) or part.filename.endswith(".zip"):
-                    raise SourceError(f"{path} is packed in an unusual way. Unpack it and name the folder.")
-                with archive.open(part) as stream:
-                    yield from records(stream)
+        if file.peek(2)[:2] == b"PK":
+            yield from _unzipped(path, file, path.stat().st_size, outer=True)
+        else:
+            yield from _split(file)
+
+
+def _unzipped(path: Path, file: IO[bytes], size: int, *, outer: bool) -> Iterator[bytearray]:
+    """The outer ZIP may hold the conversations in ZIPs of their own."""
+    with ZipFile(file) as archive:
+        parts = [part for part in archive.infolist() if _PART.search(part.filename)]
+        check_expansion(path, size, sum(part.file_size for part in parts))
+        for part in sorted(parts, key=lambda part: part.filename):
+            check_expansion(path, part.compress_size, part.file_size)
+            # With other methods, zipfile unpacks a whole block before it checks the declared size.
+            if part.compress_type not in (ZIP_STORED, ZIP_DEFLATED) or (_is_zip(part.filename) and not outer):
+                raise SourceError(f"{path} is packed in an unusual way. Unpack it and name the folder.")
+            with archive.open(part) as stream:
+                if _is_zip(part.filename):
+                    yield from _unzipped(path, stream, part.compress_size, outer=False)
+                else:
+                    yield from _split(io.BufferedReader(cast("ZipExtFile", stream)))
+
+
+def _split(file: io.BufferedReader) -> Iterator[bytearray]:
+    """An array of conversations, or one that was saved alone."""
+    bracket = _FIRST_BRACKET.search(file.peek())
+    return records(as_utf8(file), in_array=not (bracket and bracket[0] == b"{"))
 
 
 def _read(read: Read, row: Row, place: str, warn: Warn) -> Session | None:

@@ -11,6 +11,7 @@ from palace.core.limits import MESSAGE_CHARS
 from palace.core.records import Call, Role, Tool, Turn
 from palace.core.text import shorten
 from palace_wrappers.parsing.shapes import identifier, iso_time
+from palace_wrappers.parsing.speech import answered, approved_plan, shown
 from palace_wrappers.parsing.tools import tool_call
 from palace_wrappers.parsing.unknown import holds_text, kind_name
 from palace_wrappers.spec import Session
@@ -62,6 +63,28 @@ class Conversation:
             reply, index, name, arguments = self._waiting.pop(call_id)
             reply.tools[index] = tool_call(name, arguments, output, failed=failed)
 
+    def invoke(self, reply: Draft, call_id: object, name: object, arguments: object) -> None:
+        """A `call`, and what it shows to the person becomes part of the reply."""
+        self.call(reply, call_id, name, arguments)
+        _say_once(reply, shown(identifier(name), arguments))
+
+    def hear(self, call_id: object, output: str, *, failed: bool) -> str:
+        """An `answer` that may hold the person's words. Those are returned, to become a turn of their own."""
+        if call_id not in self._waiting:
+            return ""
+        reply, _, name, arguments = self._waiting[call_id]
+        words, plan = answered(name, arguments, output), approved_plan(name, output)
+        _say_once(reply, plan)
+        self.answer(call_id, "" if words or plan else output, failed=failed)
+        return words
+
+    def unframed(self, role: Role, time: datetime, stored: str, said: str) -> Draft:
+        """A turn of what was `said` in a `stored` message. If that is nothing, the message was noise."""
+        draft = Draft(role, time).say(said)
+        if stored.strip() and not draft.text:
+            self.noise.add(time)
+        return draft
+
     def spend(self, call: Call) -> None:
         """Count a call to a model. Of its repeats the one with the most output stands, at the first one's time."""
         counts = (call.input, call.output, call.cache_read, call.cache_write)
@@ -102,3 +125,8 @@ class Conversation:
             unknown=dict(self.unknown),
             checkpoint=self.checkpoint,
         )
+
+
+def _say_once(reply: Draft, text: str) -> None:
+    if text.strip() not in reply.text:
+        reply.say(text)

@@ -15,10 +15,13 @@ _NEXT = re.compile(rb'(?:[^"\[\]{}]+|"[^"]*")*(?:([\[{]+)|([\]}]+)|("[^"]*)|\Z)'
 _OPENING, _CLOSING, _CUT_STRING = 1, 2, 3
 
 
-def records(stream: IO[bytes], chunk_bytes: int = MB) -> Iterator[bytearray]:
-    """Of a record that is too long, only as much as shows that it is. EOFError if the array is unfinished."""
+def records(stream: IO[bytes], chunk_bytes: int = MB, *, in_array: bool = True) -> Iterator[bytearray]:
+    """Of a record that is too long, only as much as shows that it is. EOFError if the array is unfinished.
+
+    Records that are not `in_array` simply follow each other.
+    """
     record = bytearray()
-    depth = 0
+    depth = outermost = 0 if in_array else 1
     carried = b""  # reopens the string, and the escape, in which the last chunk ended
     while chunk := stream.read(chunk_bytes):
         masked = (carried + chunk).replace(b"\\\\", b"__").replace(b'\\"', b"__")
@@ -36,8 +39,8 @@ def records(stream: IO[bytes], chunk_bytes: int = MB) -> Iterator[bytearray]:
                     record += chunk[start : first - shift + before - 1]
                     yield record
                     record = bytearray()
-                depth = max(depth, 0)
+                depth = max(depth, outermost)
         if depth > 1 and len(record) <= RECORD_BYTES:
             record += chunk[start:]
-    if depth:
+    if depth > outermost:
         raise EOFError("it ends in the middle of its JSON")

@@ -1,22 +1,32 @@
 """Stream a transcript that may be live, damaged, compressed or huge, one record at a time."""
 
 import io
+import zlib
 from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import IO, NamedTuple
 
 import zstandard
 
 from palace.core.errors import SourceError, Warn
 from palace.core.limits import EXPANDED_BYTES, EXPANSION_RATIO, MB, RECORD_BYTES
-from palace_wrappers.parsing.shapes import DAMAGE, Row, parse, why
+from palace_wrappers.parsing.shapes import DAMAGE, Row, as_utf8, parse, why
 from palace_wrappers.parsing.unknown import holds_text, kind_name
 from palace_wrappers.spec import Session
 
 _WARNINGS = 20  # for one file
 _SPEECH_KEYS = frozenset({"message", "messages", "content", "text", "payload"})
+
+
+class Position(NamedTuple):
+    """Where a line begins."""
+
+    offset: int
+    line: int
+    checksum: int  # of every byte before it
 
 
 def _type(row: Row) -> object:
@@ -32,27 +42,64 @@ class Log:
     def __init__(self, path: str, take: Callable[[Row], bool], kind: Callable[[Row], object] = _type) -> None:
         self._path, self._take, self._kind = path, take, kind
         self.unknown: Counter[str] = Counter()  # only those that hold text
+        self.position = Position(0, 1, 0)  # of the record at hand and, once all are read, of the end
+        self.resumable = False  # whether positions count the file's own bytes
         self._known = self._unknown = self._may_be_speech = False
         self._problems: list[str] = []
         self._damaged = 0
 
-    def read(self) -> "Log":
+    def read(self, start: Position | None = None) -> "Log":
+        self.position = start or self.position
         try:
-            for number, line in enumerate(_lines(Path(self._path)), 1):
-                if line.startswith(BOM_UTF8):
-                    del line[: len(BOM_UTF8)]
-                if not line or line.isspace():
-                    continue
-                try:
-                    row = parse(line)
-                except DAMAGE as error:
-                    if not _half_written(line):
-                        self.skip(f"line {number}", error)
-                else:
-                    self.offer(row, f"line {number}")
+            for line in self._lines():
+                offset, number, checksum = self.position
+                after = Position(offset + len(line), number + 1, zlib.crc32(line, checksum))
+                self._parse(line, f"line {number}")
+                self.position = after
         except (OSError, zstandard.ZstdError) as error:
             raise unreadable(self._path, error) from error
         return self
+
+    def _parse(self, line: bytearray, where: str) -> None:
+        if line.startswith(BOM_UTF8):
+            del line[: len(BOM_UTF8)]
+        if not line or line.isspace():
+            return
+        try:
+            row = parse(line)
+        except DAMAGE as error:
+            if not _half_written(line):
+                self.skip(where, error)
+        else:
+            self.offer(row, where)
+
+    def _lines(self) -> Iterator[bytearray]:
+        """Of a line that is too long, only as much as shows that it is."""
+        path = Path(self._path)
+        with path.open("rb") as file:
+            packed = total = 0
+            if path.suffix == ".zst":
+                unpacking = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+                stream: IO[bytes] = io.BufferedReader(unpacking)
+                packed = path.stat().st_size
+            else:
+                stream = as_utf8(file)
+            self.resumable = stream is file
+            if self.position.offset:
+                file.seek(self.position.offset)
+            line = bytearray()
+            while piece := stream.readline(MB):
+                total += len(piece)
+                if packed:
+                    check_expansion(path, packed, total)
+                if len(line) <= RECORD_BYTES:
+                    line += piece
+                else:
+                    self.resumable = False
+                if piece.endswith(b"\n"):
+                    yield line
+                    line = bytearray()
+            yield line
 
     def offer(self, row: Row, where: str) -> None:
         try:
@@ -84,6 +131,10 @@ class Log:
     @property
     def damaged(self) -> bool:
         return bool(self._damaged)
+
+    @property
+    def skipped(self) -> int:
+        return self._damaged
 
     def report(self, warn: Warn) -> None:
         for problem in self._problems:
@@ -121,23 +172,3 @@ def check_expansion(path: object, packed: int, unpacked: int) -> None:
 
 def _half_written(line: bytearray) -> bool:
     return line.startswith(b"{") and b"\n" not in line and b"\r" not in line and len(line) <= RECORD_BYTES
-
-
-def _lines(path: Path) -> Iterator[bytearray]:
-    """Of a line that is too long, only as much as shows that it is."""
-    with path.open("rb") as file:
-        stream, packed, total = file, 0, 0
-        if path.suffix == ".zst":
-            unpacking = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
-            stream, packed = io.BufferedReader(unpacking), path.stat().st_size
-        line = bytearray()
-        while piece := stream.readline(MB):
-            total += len(piece)
-            if packed:
-                check_expansion(path, packed, total)
-            if len(line) <= RECORD_BYTES:
-                line += piece
-            if piece.endswith(b"\n"):
-                yield line
-                line = bytearray()
-        yield line

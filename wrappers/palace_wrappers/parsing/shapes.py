@@ -1,8 +1,10 @@
 """Parse JSON that nobody vouches for, and take typed values out of it."""
 
+import codecs
+import io
 import json
 from datetime import UTC, datetime
-from typing import Any
+from typing import IO, Any, cast
 
 from palace.core.limits import JSON_DEPTH, MB, RECORD_BYTES
 
@@ -35,6 +37,19 @@ def parse(data: bytes | bytearray) -> Row:
     if data.count(b"{") + data.count(b"[") > JSON_DEPTH and _too_deep(row):
         raise Refused(_TOO_DEEP)
     return row
+
+
+def parse_text(text: str) -> Row:
+    """JSON that a record holds as a string."""
+    return parse(text.encode(errors="surrogatepass"))
+
+
+def as_utf8(file: io.BufferedReader) -> IO[bytes]:
+    """The file itself, unless it was saved as UTF-16, as Windows PowerShell does."""
+    encoding = json.detect_encoding(file.peek(4)[:4])
+    if not encoding.startswith("utf-16"):
+        return file
+    return cast("IO[bytes]", codecs.EncodedFile(file, "utf-8", encoding, errors="replace"))
 
 
 def _too_deep(row: Row) -> bool:

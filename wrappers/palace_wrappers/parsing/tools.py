@@ -43,9 +43,9 @@ _BLOB = re.compile(r"(?<![A-Za-z0-9+/=])[A-Za-z0-9+/=]{2000,}")
 
 def tool_call(name: str, arguments: object, output: str = "", *, failed: bool = False) -> Tool:
     """`arguments` is the call's mapping, or its one string."""
-    kind = _plain(name)
+    kind = plain_name(name)
     given = arguments if isinstance(arguments, Mapping) else {"command": arguments}
-    fields = {_plain(str(key)): value for key, value in given.items()}
+    fields = {plain_name(str(key)): value for key, value in given.items()}
     script = _script(fields.get("command") or fields.get("cmd"))
     subject = " ".join(filter(None, [script, *_named(fields, _SUBJECT_KEYS)]))
     command = subject or " ".join(_named(fields, ("description",)))
@@ -98,7 +98,7 @@ def _named(fields: Mapping[str, object], keys: tuple[str, ...]) -> list[str]:
     return [text for key in keys for text in _strings(fields.get(key))]
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     return name.lower().replace("_", "").replace("-", "")
 
 

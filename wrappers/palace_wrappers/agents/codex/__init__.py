@@ -33,7 +33,7 @@ def _wiring(command: list[str]) -> Wiring:
 
 AGENT = Agent(
     "codex",
-    version=1,
+    version=2,
     entries=reader.entries,
     stores=reader.stores,
     resume=lambda session: ["codex", "resume", session],

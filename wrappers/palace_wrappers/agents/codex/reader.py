@@ -3,14 +3,20 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
+from math import inf
 from pathlib import Path
 
 from palace.core.errors import SourceError, Warn
 from palace.core.paths import overridden
+from palace.core.records import Call
+from palace_wrappers.agents.codex.replay import mark_replay
 from palace_wrappers.agents.codex.rollout import Rollout
+from palace_wrappers.parsing.conversation import Draft
 from palace_wrappers.parsing.jsonl import Log
 from palace_wrappers.parsing.listing import existing, stamp, transcripts, walk
+from palace_wrappers.parsing.resuming import Bookmark, read_on
 from palace_wrappers.parsing.shapes import Row, string
 from palace_wrappers.spec import Entry, Session
 
@@ -45,7 +51,8 @@ def entries(store: Path, warn: Warn) -> Iterator[Entry]:
     for thread in dict.fromkeys(_ids(path)[0] for path in named):
         paths = [path for _, path in sorted(threads[thread].items())]
         stamps = " ".join([*map(stamp, paths), ascii(titles.get(thread, ""))])
-        yield Entry(paths[0], stamps, partial(_read, paths[-1], threads, titles, warn))
+        read = partial(_read, paths, threads, titles, warn)
+        yield Entry(paths[0], stamps, read, partial(read_on, paths[-1], read, context=_context(paths)))
 
 
 def _folders(home: Path) -> list[Path]:
@@ -73,32 +80,73 @@ def _titles(index: Path) -> dict[str, str]:
     return titles
 
 
-def _read(path: str, threads: Threads, titles: dict[str, str], warn: Warn) -> Session | None:
-    live = part = Rollout(path)
-    drafts, seen, inherited = live.drafts, {path}, False
+def _read(
+    files: list[str], threads: Threads, titles: dict[str, str], warn: Warn, start: Bookmark | None = None
+) -> Session | None:
+    """`files` are the thread's own, oldest first. The last one is live."""
+    live = Rollout(files[-1], start=start)
+    drafts = live.drafts
+    if not start:
+        mark_replay(live, _origin(live, threads))
+        drafts = [*_earlier_turns(live, files[:-1], threads, warn), *drafts]
+    live.title = titles.get(live.id, "")
+    return live.finish(drafts, warn, _context(files))
+
+
+def _origin(fork: Rollout, threads: Threads) -> list[Rollout]:
+    return [Rollout(path) for _, path in sorted(threads.get(fork.replayed_from, {}).items())]
+
+
+def _context(files: list[str]) -> str:
+    return " ".join(map(stamp, files[:-1]))
+
+
+def _earlier_turns(live: Rollout, own: list[str], threads: Threads, warn: Warn) -> list[Draft]:
+    """What a fork inherited, and then the thread's own older files, with what its undos left behind."""
+    inherited: list[Draft] = []
+    continued: dict[str, Rollout] = {}
+    part, seen = live, {live.path}
     while part.base:
-        if not (earlier := _continued(part, threads, seen)):
+        if not (earlier := _continued(part, live.id, threads, seen)):
             warn(f"{part.path} continues a rollout that is not there, so the earlier turns are missing.")
             live.headless = True
             break
-        earlier.log.report(warn)
-        inherited |= earlier.id != live.id
-        live.undone |= not inherited
-        live.updated = max(live.updated, earlier.updated)
-        for draft in earlier.drafts:
-            draft.copied = inherited
-        drafts, part = earlier.drafts + drafts, earlier
-    live.title = titles.get(live.id, "")
-    return live.log.settle(live.session(drafts), warn)
+        if earlier.id == live.id:
+            continued[earlier.path] = earlier
+        else:
+            _take_over(live, earlier, warn)
+            inherited[:0] = [replace(draft, copied=True) for draft in earlier.drafts if not draft.undone]
+            live.forked_from = live.forked_from or earlier.id
+        part = earlier
+    drafts = inherited
+    calls: dict[str, Call] = {}
+    for path in own:
+        # If the chain is broken, nothing says that a file outside it was taken back.
+        earlier = continued.get(path) or Rollout(path, inf if live.headless else -inf, live.id)
+        mark_replay(earlier, _origin(earlier, threads))
+        _take_over(live, earlier, warn)
+        drafts += earlier.drafts
+        calls |= earlier.calls
+        live.precede_with(earlier.unknown + earlier.log.unknown)
+        live.undone = True
+    live.calls = calls | live.calls
+    return drafts
 
 
-def _continued(part: Rollout, threads: Threads, seen: set[str]) -> Rollout | None:
+def _take_over(live: Rollout, earlier: Rollout, warn: Warn) -> None:
+    earlier.log.report(warn)
+    live.damaged |= earlier.log.damaged
+    live.updated = max(live.updated, earlier.updated)
+    live.noise |= earlier.noise
+
+
+def _continued(part: Rollout, thread: str, threads: Threads, seen: set[str]) -> Rollout | None:
     """The newest file of the base thread that is older than `part` and starts before the cut."""
     files = threads.get(part.base) or next((files for files in threads.values() if part.base in files), {})
     born = _ids(part.path)[1] or part.id  # these ids sort by time
     for undo, path in sorted(files.items(), reverse=True):
         if undo < born and path not in seen:
             seen.add(path)
-            if (earlier := Rollout(path, part.base_end)).id:
+            if (earlier := Rollout(path, part.base_end, thread)).begins_before_the_cut:
                 return earlier
     return None

@@ -1,96 +1,222 @@
 """One Codex rollout file. Speech comes from its events, since the model's view has injected context."""
 
-import re
 from contextlib import suppress
 from datetime import datetime
 from math import inf
 
-from palace_wrappers.parsing.conversation import Conversation, Draft
-from palace_wrappers.parsing.jsonl import Log
-from palace_wrappers.parsing.shapes import DAMAGE, Row, identifier, parse, string, text_of
+from palace_wrappers.agents.codex import frames, tool_work
+from palace_wrappers.agents.codex.usage import Meter
+from palace_wrappers.parsing.conversation import Draft
+from palace_wrappers.parsing.resuming import Bookmark, Transcript
+from palace_wrappers.parsing.shapes import DAMAGE, Row, identifier, inside, string, text_of
 
-_OUTPUT_HEADER = re.compile(r"(?:(?:Chunk ID|Wall time|Process|Exit code|Original|Total)\b.*\n){1,8}Output:\n")
-_FAILED = re.compile(r"(?:exited with code|Exit code:) -?[1-9]")
-_SUMMARY_FRAME = re.compile(r"\AAnother language model started.*\n")
+_RECORDS = ("session_meta", "event_msg", "response_item", "compacted", "turn_context", "token_usage_record")
+_HOUSEKEEPING = ("world_state", "inter_agent_communication", "inter_agent_communication_metadata")
+# Reasoning, notices, and repeats of the tool work that the model's view has.
+_QUIET_EVENTS = frozenset({
+    "task_started", "task_complete", "turn_started", "turn_complete", "turn_aborted", "agent_reasoning",
+    "agent_reasoning_raw_content", "context_compacted", "entered_review_mode", "exec_command_end", "patch_apply_end",
+    "mcp_tool_call_end", "web_search_end", "image_generation_end", "view_image_tool_call", "sub_agent_activity",
+    "collab_agent_spawn_end", "collab_agent_interaction_end", "collab_waiting_end", "collab_close_end",
+    "collab_resume_end", "dynamic_tool_call_request", "dynamic_tool_call_response", "guardian_assessment", "error",
+    "undo_completed", "thread_name_updated", "thread_goal_updated", "Reasoning", "HookPrompt", "ContextCompaction",
+    "CollabAgentToolCall", "SubAgentActivity", "DynamicToolCall", "WebSearch", "ImageView", "ImageGeneration",
+    "Extension", "EnteredReviewMode",
+})  # fmt: skip
+_QUIET_ITEMS = frozenset({
+    "reasoning", "agent_message", "compaction", "compaction_summary", "context_compaction", "ghost_snapshot",
+    "tool_search_call", "tool_search_output", "image_generation_call",
+})  # fmt: skip
+_CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call")
+_OUTPUTS = ("function_call_output", "custom_tool_call_output")
 
 
-class Rollout(Conversation):
-    """The records before the ordinal `end`. They follow those of the thread `base` before `base_end`."""
+class Rollout(Transcript):
+    """Its records follow those of the thread `base` before the ordinal `base_end`.
 
-    def __init__(self, path: str, end: float = inf) -> None:
-        super().__init__()
-        self.path, self._end = path, end
+    Those from the ordinal `cut` on were left behind. If the file is `thread`'s own they are undone, and else ignored.
+    """
+
+    def __init__(self, path: str, cut: float = inf, thread: str = "", start: Bookmark | None = None) -> None:
+        super().__init__(path, start)
         self.drafts: list[Draft] = []
         self.base, self.base_end = "", inf
-        self.log = Log(path, self._take).read()
+        self.replayed_from = ""  # the thread whose records it begins by repeating
+        self.started = self.updated
+        self.begins_before_the_cut = False
+        self._cut, self._thread, self._past_the_cut = cut, thread, False
+        self._meter = Meter(self, start.state if start else {})
+        self._prompts: list[int] = []  # where each live exchange begins among the drafts
+        self._reply: Draft | None = None  # the turn to which tool work goes
+        self._review: Draft | None = None
+        self._scripts: dict[object, tool_work.Script] = {}
+        self._bare, self._skipped = False, 0
+        self.read()
 
-    def _take(self, row: Row) -> bool:
+    def kind(self, row: Row) -> object:
+        with suppress(*DAMAGE):
+            return f"{row['type']}/{_unwrapped(row['payload'])['type']}"
+        return row.get("type")
+
+    def take(self, row: Row) -> bool:
         kind = row.get("type")
-        if kind not in ("session_meta", "event_msg", "response_item", "compacted"):
-            return kind in ("turn_context", "world_state", "token_usage_record")
-        if row.get("ordinal", 0) >= self._end:
+        if kind not in _RECORDS:
+            return kind in _HOUSEKEEPING or self._bare_record(row)
+        if self._skipped < self.log.skipped:  # a lost line may have been a prompt, so no rollback can count past it
+            self._skipped, self._prompts = self.log.skipped, []
+        self._past_the_cut = row.get("ordinal", 0) >= self._cut
+        if self._past_the_cut and self.id and self.id != self._thread:
             return True
         payload, time = row["payload"], self.clock(row["timestamp"])
         if kind == "event_msg":
-            self._event(payload["item"] if payload["type"] == "item_completed" else payload, time)
-        elif kind == "response_item":
-            self._tool_work(payload, time)
-            return bool(self.drafts or payload.get("role") != "assistant")  # a reply with no event means a new format
-        elif kind == "compacted":
-            self.drafts.append(Draft("summary", time).say(_SUMMARY_FRAME.sub("", string(payload.get("message")))))
-        elif not self.id:
-            self.id, self.cwd = identifier(payload["id"]), string(payload.get("cwd"))
-            self.parent = string(payload.get("parent_thread_id"))
-            with suppress(*DAMAGE):  # earlier releases name it only here
-                self.parent = string(payload["source"]["subagent"]["thread_spawn"]["parent_thread_id"])
-            if base := payload.get("history_base"):
-                self.base, self.base_end = identifier(base["thread_id"]), float(base["end_ordinal_exclusive"])
+            return self._event(_unwrapped(payload), time)
+        if kind == "response_item":
+            return self._item(payload, time)
+        if kind == "compacted":
+            self._add(Draft("summary", time).say(frames.summary(string(payload.get("message")))))
+        elif kind == "turn_context":
+            self._meter.settings(payload)
+        elif kind == "token_usage_record":
+            self._meter.record(payload, time)
+        else:
+            self._meta(payload, time)
         return True
 
-    def _event(self, event: Row, time: datetime) -> None:
+    def _meta(self, meta: Row, time: datetime) -> None:
+        if self.id:
+            if meta["id"] != self.id and not (self.base or self.replayed_from):
+                self.need_whole()
+                self.replayed_from = self.forked_from = identifier(meta["id"])
+            return
+        self.id, self.cwd, self.started = identifier(meta["id"]), string(meta.get("cwd")), time
+        self.begins_before_the_cut = not self._past_the_cut
+        self.parent, self.internal = string(meta.get("parent_thread_id")), frames.for_its_own_ends(meta)
+        with suppress(*DAMAGE):  # earlier releases name it only here
+            self.parent = string(meta["source"]["subagent"]["thread_spawn"]["parent_thread_id"])
+        self.forked_from = string(meta.get("forked_from_id"))
+        if base := meta.get("history_base"):
+            self.base, self.base_end = identifier(base["thread_id"]), float(base["end_ordinal_exclusive"])
+        else:
+            self.replayed_from = self.forked_from
+        self._meter.provider = string(meta.get("model_provider"))
+
+    def _bare_record(self, row: Row) -> bool:
+        """Up to 0.32 there is only a header and the model's view, with no envelope and no times."""
+        if not self.id and "type" not in row and row.keys() >= {"id", "timestamp"}:
+            self._meta(row, self.clock(row["timestamp"]))
+            self._bare = True
+            return True
+        if not self._bare or "record_type" in row:
+            return self._bare
+        if row.get("type") != "message":
+            return self._item(row, self.started)
+        text = text_of(row["content"])
+        if row["role"] == "assistant":
+            self._replied(text, self.started)
+        elif row["role"] == "user":
+            self.cwd = self.cwd or inside(inside(text, "environment_context"), "cwd")
+            self._add(Draft("user", self.started).say(frames.typed(text)))
+        return True
+
+    def _event(self, event: Row, time: datetime) -> bool:
         kind = event["type"]
         if kind in ("user_message", "UserMessage"):
-            text = text_of(event["message" if kind == "user_message" else "content"])
-            if text.startswith("# Context from my IDE setup"):
-                text = text.split("## My request for Codex:", 1)[-1]
-            self.drafts.append(Draft("user", time).say(text))
+            self._prompted(text_of(event["message" if kind == "user_message" else "content"]), time)
         elif kind in ("agent_message", "AgentMessage"):
-            text = text_of(event["message" if kind == "agent_message" else "content"])
-            self.drafts.append(Draft("assistant", time).say(text))
-        elif kind == "CommandExecution":  # this has the output before it was cut short for the model
-            self.answer(event["id"], string(event.get("aggregated_output")), failed=bool(event.get("exit_code")))
-        elif kind == "thread_rolled_back":  # how earlier releases undo
-            prompts = event["num_turns"]
-            while prompts > 0 and self.drafts:
-                prompts -= self.drafts.pop().role == "user"
-                self.undone = True
+            self._replied(text_of(event["message" if kind == "agent_message" else "content"]), time)
+        elif kind == "Plan":
+            self._shown(frames.replied(event["text"]), time)
+        elif kind in ("exited_review_mode", "ExitedReviewMode"):
+            self._review = self._shown(frames.review(event.get("review_output") or {}), time)
+        elif kind in ("CommandExecution", "FileChange", "McpToolCall"):
+            self._finished(event, time)
+        elif kind == "thread_rolled_back":
+            self._roll_back(event["num_turns"])
+        elif kind == "token_count":
+            # A file that continues another may begin with the count that it took over.
+            self._meter.count(event, time, inherited=bool(self.base) and not self.drafts)
+        elif kind == "thread_settings_applied":
+            self._meter.settings(event.get("thread_settings") or {})
+        else:
+            return kind in _QUIET_EVENTS
+        return True
 
-    def _tool_work(self, item: Row, time: datetime) -> None:
-        kind = item["type"]
-        if kind in ("function_call_output", "custom_tool_call_output"):
-            output, failed = _outcome(text_of(item["output"]))
-            self.answer(item["call_id"], output, failed=failed)
-        elif kind in ("function_call", "custom_tool_call", "local_shell_call", "web_search_call"):
-            name = string(item.get("name")) or kind.removesuffix("_call")
-            if (server := string(item.get("namespace"))).startswith("mcp"):
-                name = f"{server.rstrip('_')}__{name}"
-            arguments = item.get("arguments") or item.get("input") or item.get("action")
-            with suppress(*DAMAGE):
-                arguments = _decoded(string(arguments))
-            if not self.drafts or self.drafts[-1].role != "assistant":
-                self.drafts.append(Draft("assistant", time))
-            self.call(self.drafts[-1], item.get("call_id"), name, arguments)
+    def _add(self, draft: Draft) -> Draft:
+        draft.undone = self._past_the_cut
+        self.drafts.append(draft)
+        self._reply = draft if draft.role == "assistant" else None
+        self._review = None
+        return draft
+
+    def _prompted(self, stored: str, time: datetime) -> None:
+        prompt = self._add(self.unframed("user", time, stored, frames.typed(stored)))
+        if prompt.text or not stored:
+            self._prompts.append(len(self.drafts) - 1)
+            self._scripts.clear()
+            self.bookmark(prompt, self._meter.state())
+
+    def _replied(self, stored: str, time: datetime) -> None:
+        if self._review:  # later releases follow a review's findings with a reply that has them all
+            self._review.text = ""
+            self.noise.add(self._review.time)
+        self._add(self.unframed("assistant", time, stored, frames.replied(stored)))
+
+    def _shown(self, text: str, time: datetime) -> Draft | None:
+        """A plan or a review, unless the reply before it had the same words."""
+        reply = self._reply
+        if text.strip() in (reply.text if reply else ""):
+            return None
+        draft = self._add(Draft("assistant", time).say(text))
+        self._reply = reply
+        return draft
+
+    def _roll_back(self, exchanges: int) -> None:
+        """How earlier releases undo."""
+        if exchanges >= len(self._prompts):
+            self.need_whole()
+        for _ in range(min(exchanges, len(self._prompts))):
+            for draft in self.drafts[self._prompts.pop() :]:
+                draft.undone = True
+        self._reply = self._review = None
+
+    def _item(self, item: Row, time: datetime) -> bool:
+        kind, call = item["type"], item.get("call_id")
+        if kind == "message":
+            return bool(self.drafts or item.get("role") != "assistant")  # a reply with no event means a new format
+        if kind == "custom_tool_call" and item.get("name") == "exec":
+            self._scripts[call] = script = tool_work.Script(self._working(time), string(item.get("input")))
+            script.reply.say(script.questions_shown())
+        elif kind in _CALLS:
+            self.invoke(self._working(time), call, *tool_work.name_and_arguments(item))
+        elif kind in _OUTPUTS:
+            output, failed = tool_work.outcome(text_of(item["output"]))
+            running = self._scripts.pop(call, None)
+            words = running.finish(output, failed=failed) if running else self.hear(call, output, failed=failed)
+            if words:
+                self._add(Draft("user", time).say(words))
+        else:
+            return kind in _QUIET_ITEMS
+        return True
+
+    def _finished(self, item: Row, time: datetime) -> None:
+        """The client's own account of a tool's work. For one that a script ran, there is no other."""
+        name = identifier(item["id"])
+        if self.was_called(name):
+            if item["type"] == "CommandExecution":  # this has the output before it was cut short for the model
+                self.answer(name, string(item.get("aggregated_output")), failed=bool(item.get("exit_code")))
+        elif self._scripts:
+            next(reversed(self._scripts.values())).ran(tool_work.from_item(item))
+        elif name.startswith("exec-"):  # it outlived its script
+            self._working(time).tools.append(tool_work.from_item(item))
+        else:
+            self.need_whole()
+
+    def _working(self, time: datetime) -> Draft:
+        if self._reply and self._reply.undone == self._past_the_cut:
+            return self._reply
+        return self._add(Draft("assistant", time))
 
 
-def _decoded(text: str) -> Row:
-    return parse(text.encode(errors="surrogatepass"))
-
-
-def _outcome(output: str) -> tuple[str, bool]:
-    """The exit code is in a header, or in JSON around the output."""
-    if header := _OUTPUT_HEADER.match(output):
-        return output[header.end() :], bool(_FAILED.search(header[0]))
-    with suppress(*DAMAGE):
-        wrapped = _decoded(output)
-        return string(wrapped["output"]), bool(wrapped["metadata"]["exit_code"])
-    return output, output.startswith("apply_patch verification failed")
+def _unwrapped(payload: Row) -> Row:
+    event: Row = payload["item"] if payload["type"] == "item_completed" else payload
+    return event

@@ -1,25 +1,38 @@
 """Replay a Gemini CLI chat: its messages, and the operations that change them."""
 
 import re
+from contextlib import suppress
+from datetime import datetime
 
-from palace.core.records import Tool
+from palace.core.records import Call
 from palace_wrappers.parsing.conversation import Conversation, Draft
-from palace_wrappers.parsing.shapes import Row, blocks, identifier, inside, string, without
-from palace_wrappers.parsing.tools import tool_call
+from palace_wrappers.parsing.shapes import DAMAGE, Row, blocks, count, identifier, inside, string, without
 
 _SHELL_FRAME = re.compile(r"^(</?untrusted_context>$|Process Group PGID: .*|Output: )", re.MULTILINE)
 _FAILED = re.compile(r"^Exit Code: -?[1-9]", re.MULTILINE)
-_CANNED = "Got it. Thanks for the additional context!"
+_CANNED = ("Got it. Thanks for the additional context!", "Got it. Thanks for the context!")
+_NOT_TYPED = (
+    "This is the Gemini CLI. We are setting up the context", "System: Please continue.", "[System: You previously ",
+    "System: Potential loop detected.", "I ran the following shell command:\n", "[Function Response: ",
+)  # fmt: skip
+_PARTS = ("text", "thought", "thoughtSignature", "functionCall", "functionResponse", "inlineData", "fileData")
 
 
 class Chat(Conversation):
     def __init__(self) -> None:
         super().__init__()
         self.header: Row = {}
-        self.drafts: dict[str, Draft] = {}
+        self._drafts: dict[str, list[Draft]] = {}  # each message's turn, and then any answers to its questions
+        self._live: dict[str, None] = {}  # the ids of the messages that stand, in order
         # Compression repeats the recent messages under new ids, and then removes all the originals.
         self._compressed: dict[tuple[str, str], str] = {}
         self._originals: dict[str, str] = {}
+
+    def turns(self) -> list[Draft]:
+        for key in self._drafts.keys() - self._live.keys():
+            for draft in self._drafts[key]:
+                draft.undone = True
+        return [draft for drafts in self._drafts.values() for draft in drafts]
 
     def take(self, row: Row) -> bool:
         if "type" in row:
@@ -42,41 +55,75 @@ class Chat(Conversation):
         if "lastUpdated" in fields:
             self.clock(fields["lastUpdated"])
         for message in fields.get("messages", []):
-            if message["id"] not in self.drafts:  # the first form has the true time and the tool calls
-                self._message(message)
+            # The first form has the true time and the tool calls.
+            if self._originals.get(message["id"], message["id"]) not in self._live and not self._message(message):
+                self.pass_over(message, message["type"])
 
     def _patch(self, patch: Row) -> None:
         for update in patch.get("updates", []):
-            draft = self.drafts.get(update["id"])
-            if draft and draft.role == "assistant" and (text := _text(update.get("content"))):
-                draft.text = ""
-                draft.say(text)
+            for draft in self._drafts.get(update["id"], [])[:1]:
+                text = _text(update.get("content"))
+                if draft.role == "assistant" and text.strip() not in draft.text:
+                    draft.text = ""
+                    draft.say(text)
         # Removing old messages only makes room. Removing the newest takes them back.
-        removed = set() if self._compressed else set(patch.get("removeIds", []))
-        while self.drafts and next(reversed(self.drafts)) in removed:
-            self.undone |= bool(self.drafts.popitem()[1].text)
+        removed = [] if self._compressed else patch.get("removeIds", [])
+        originals = {self._originals.get(message, message) for message in removed}
+        while self._live and next(reversed(self._live)) in originals:
+            self._live.popitem()
 
     def _rewind(self, message: str) -> None:
-        while self._originals.get(message, message) in self.drafts:
-            self.drafts.popitem()
+        while self._originals.get(message, message) in self._live:
+            self._live.popitem()
             self.undone = True
 
     def _message(self, row: Row) -> bool:
         if row["type"] not in ("user", "gemini"):
             return row["type"] in ("info", "warning", "error")
         key, time = identifier(row["id"]), self.clock(row["timestamp"])
-        text = _text(row.get("displayContent") or row["content"])
-        draft = Draft("user" if row["type"] == "user" else "assistant", time).say(text)
-        if draft.role == "user" and without(text, "scratchpad").lstrip().startswith("<state_snapshot>"):
-            self._compressed = {(old.role, old.text): name for name, old in self.drafts.items()}
-            self._compressed["assistant", _CANNED] = ""
+        content = row.get("displayContent") or row["content"]
+        text = _text(content)
+        if row["type"] == "gemini":
+            draft = self.unframed("assistant", time, text, "" if text.strip() in _CANNED else text)
+        elif without(text, "scratchpad").lstrip().startswith("<state_snapshot>"):
+            standing = ((name, self._drafts[name][0]) for name in self._live)
+            self._compressed = {(old.role, old.text): name for name, old in standing} | {("assistant", ""): ""}
             draft = Draft("summary", time).say(inside(text, "state_snapshot"))
-        elif (draft.role, draft.text) in self._compressed:
+        else:
+            draft = self.unframed("user", time, text, "" if text.lstrip().startswith(_NOT_TYPED) else text)
+        if draft.role != "summary" and (draft.role, draft.text) in self._compressed:
             self._originals[key] = self._compressed[draft.role, draft.text]
             return True
-        draft.tools += map(_tool, row.get("toolCalls") or [])
-        self.drafts[key] = draft
+        answers = [answer for call in row.get("toolCalls") or [] if (answer := self._tool(draft, call))]
+        if key not in self._drafts:
+            self._account_for(content)
+        self._drafts[key], self._live[key] = [draft, *answers], None
+        self._pay(key, row, time)
         return True
+
+    def _tool(self, reply: Draft, call: Row) -> Draft | None:
+        """Returns the person's answer, if the call got one."""
+        name = identifier(call["name"])
+        responses = [part.get("functionResponse", {}).get("response", {}) for part in blocks(call.get("result"))]
+        values = (response.get(key) for response in responses for key in ("output", "error"))
+        output = "\n".join(value for value in values if isinstance(value, str))
+        failed = call.get("status") == "error" or (name == "run_shell_command" and bool(_FAILED.search(output)))
+        self.invoke(reply, name, name, call.get("args"))
+        words = self.hear(name, _SHELL_FRAME.sub("", output).strip(), failed=failed)
+        return Draft("user", reply.time).say(words) if words else None
+
+    def _account_for(self, content: object) -> None:
+        for part in blocks(content):
+            if part.keys().isdisjoint(_PARTS):
+                self.pass_over(part, "part", *list(part)[:1])
+
+    def _pay(self, key: str, row: Row, time: datetime) -> None:
+        with suppress(*DAMAGE):  # odd counts never cost the message
+            tokens = row["tokens"]
+            cached = count(tokens.get("cached"))
+            fresh = max(0, count(tokens.get("input")) - cached) + count(tokens.get("tool"))
+            output = count(tokens.get("output")) + count(tokens.get("thoughts"))
+            self.spend(Call(key, time, string(row.get("model")), input=fresh, output=output, cache_read=cached))
 
 
 def _text(content: object) -> str:
@@ -84,12 +131,3 @@ def _text(content: object) -> str:
     return without(text, "session_context", "loaded_context", "hook_context").partition(
         "\n--- Content from referenced files"
     )[0]
-
-
-def _tool(call: Row) -> Tool:
-    name = identifier(call["name"])
-    answers = [part.get("functionResponse", {}).get("response", {}) for part in blocks(call.get("result"))]
-    values = (answer.get(key) for answer in answers for key in ("output", "error"))
-    output = "\n".join(value for value in values if isinstance(value, str))
-    failed = call.get("status") == "error" or (name == "run_shell_command" and bool(_FAILED.search(output)))
-    return tool_call(name, call.get("args"), _SHELL_FRAME.sub("", output), failed=failed)

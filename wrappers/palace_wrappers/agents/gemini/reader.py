@@ -15,7 +15,7 @@ from palace_wrappers.agents.gemini.chat import Chat
 from palace_wrappers.parsing.json_array import records
 from palace_wrappers.parsing.jsonl import Log, side_file, unreadable
 from palace_wrappers.parsing.listing import existing, stamp, transcripts
-from palace_wrappers.parsing.shapes import DAMAGE, Row, parse, why
+from palace_wrappers.parsing.shapes import DAMAGE, Row, as_utf8, parse, why
 from palace_wrappers.spec import Entry, Session
 
 _CHAT = re.compile(r"(/chats/([^/]+/)?|(?<!/logs)/session-)[^/]+\.jsonl?$")
@@ -64,14 +64,14 @@ def _read(path: str, marker: str, warn: Warn) -> Session | None:
     if chat.header.get("kind") == "subagent":
         chat.title = ""  # its summary is its answer
         chat.parent = Path(path).parent.name if Path(path).parent.parent.name == "chats" else ""
-    return log.settle(chat.session(chat.drafts.values()), warn)
+    return log.settle(chat.session(chat.turns()), warn)
 
 
 def _document(path: Path) -> list[Row]:
     """The rows that a log would have. There are none while the client is still writing the file."""
     try:
         with path.open("rb") as file:
-            data = file.read(min(path.stat().st_size, RECORD_BYTES) + 1)
+            data = as_utf8(file).read(min(2 * path.stat().st_size, RECORD_BYTES) + 1)
         if len(data) <= RECORD_BYTES:
             list(records(io.BytesIO(data)))  # only to learn whether its brackets close
         header = parse(data) if data.strip() else None

@@ -1,9 +1,10 @@
 """OpenClaw's events are pi's entries, with its own frames around what is said and a few kinds of its own."""
 
 import re
+from datetime import datetime
 
 from palace.core.records import Call
-from palace_wrappers.agents.pi.reader import Rows
+from palace_wrappers.agents.pi.rows import Rows
 from palace_wrappers.parsing.documents import embedded
 from palace_wrappers.parsing.shapes import Row, blocks, count, string, text_of, without
 from palace_wrappers.spec import Session
@@ -24,9 +25,9 @@ _DIRECTIVE = re.compile(r"\[\[ ?(reply_to_current|reply_to:[^\]]{0,100}|audio_as
 
 
 class Events(Rows):
-    def __init__(self, origin: str = "") -> None:
+    def __init__(self, place: str, origin: str = "") -> None:
         """`origin` is the session that this one may have copied, since a rewind or a fork starts a new one."""
-        super().__init__()
+        super().__init__(place, None)
         self._origin = origin
         self._last_reply = ""
 
@@ -47,12 +48,15 @@ class Events(Rows):
             row = row | {"message": row["message"] | {"isError": True}}
         return super().take(row)
 
-    def finish(self) -> Session | None:
+    def build(self) -> Session | None:
         drafts = self.tree.turns()
         self.damaged = self.tree.broken
         if self._origin and any(draft.copied for draft in drafts):
             self.forked_from = self._origin
         return self.session(drafts)
+
+    def pay(self, record: Row, time: datetime) -> None:
+        """`take` has counted it, copied or not: the session that was copied may be gone."""
 
     def _spend_on(self, row: Row) -> None:
         usage, model = embedded(row["message"].get("usage")), string(row["message"].get("model"))

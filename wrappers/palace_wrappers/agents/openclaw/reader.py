@@ -78,19 +78,19 @@ def _database_entries(path: Path, warn: Warn) -> Iterator[Entry]:
 
 
 def _read_file(path: str, warn: Warn) -> Session | None:
-    events = Events()
+    events = Events(path)
     log = Log(path, events.take).read()
-    return log.settle(events.finish(), warn)
+    return log.settle(events.build(), warn)
 
 
 def _read_database(db: sqlite3.Connection, key: str, place: str, warn: Warn) -> Session | None:
     if (header := db.execute(_HEADER, (key,)).fetchone()) is None:
         return None
-    events = Events(header["origin"])
+    events = Events(place, header["origin"])
     rows = db.execute("SELECT * FROM transcript_events WHERE session_id = ? ORDER BY seq", (key,))
     log = read_rows(place, rows, _event, events.take)
     events.id, events.title, events.parent = key, header["title"] or events.title, header["parent"] or ""
-    return log.settle(events.finish(), warn)
+    return log.settle(events.build(), warn)
 
 
 def _event(row: Row) -> Row:

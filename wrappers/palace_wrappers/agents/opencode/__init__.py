@@ -21,7 +21,7 @@ def _wiring(command: list[str]) -> Wiring:
 
 AGENT = Agent(
     "opencode",
-    version=1,
+    version=2,
     entries=reader.entries,
     stores=reader.stores,
     resume=lambda session: ["opencode", "--session", session],

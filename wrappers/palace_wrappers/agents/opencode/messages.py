@@ -2,91 +2,155 @@
 
 import json
 import re
-from dataclasses import dataclass, field
-from typing import Any
+from contextlib import suppress
+from datetime import datetime
 
 from palace.core.errors import SourceError, Warn
-from palace.core.records import Role, Tool, Turn
-from palace_wrappers.parsing.tools import tool_call
+from palace.core.records import Call, Role
+from palace_wrappers.parsing.conversation import Conversation, Draft
+from palace_wrappers.parsing.frames import without_reasoning
+from palace_wrappers.parsing.shapes import DAMAGE, Row, count, dollars, identifier, string
 from palace_wrappers.spec import Session, from_ms
 
-_MALFORMED = (AttributeError, KeyError, TypeError, ValueError, OverflowError)
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant", "compaction": "summary"}
-_QUIET_PARTS = ("text", "tool", "reasoning", "file", "step-start", "step-finish", "compaction", "subtask")
+_HOUSEKEEPING = ("synthetic", "system", "shell", "idle", "skill")  # and `agent-switched`, `model-switched`…
+_QUIET_PARTS = ("reasoning", "file", "step-start", "compaction", "subtask", "patch", "snapshot", "agent", "retry")
 _LOST_ATTACHMENTS = re.compile(r"\A(\[Attachment unavailable after migration: .*\]\s*)+")
 _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*+)"', re.DOTALL)
 _UNTITLED = re.compile(r"(New|Child) session - \d{4}-\S+")
 
 
-@dataclass
-class Message:
-    id: str
-    time: Any
-    role: Any
-    data: dict[str, Any]
-    texts: list[str] = field(default_factory=list)
-    tools: list[Tool] = field(default_factory=list)
-    part_types: set[str] = field(default_factory=set)
+class Message(Conversation):
+    """One message's turns and calls. It keeps only what those need, since one part can hold megabytes."""
 
-    def add(self, part: Any, warn: Warn) -> None:
-        """Keep only what a turn needs, since one part can hold megabytes."""
+    def __init__(self, name: str, created: int, kind: object, data: Row) -> None:
+        super().__init__()
+        self.id, self.created, self._data = name, created, data
+        self._time = from_ms(created)
+        # On a prompt, `summary` is an object of diffs.
+        self.role = "summary" if data.get("summary") is True else _ROLES.get(string(kind))
+        self.understood = "text" in data  # something in it has a known shape
+        self.strange = kind in (None, "assistant")  # if nothing has, it is not just an empty prompt
+        self._turn, self._answers = Draft(self.role or "assistant", self._time), list[Draft]()
+        self._has_parts = False
+        self._texts: list[str] = []
+        self._steps: list[Row] = []
+        if not (self.role or kind in _HOUSEKEEPING or string(kind).endswith("-switched")):
+            self.pass_over(data, "message", kind)
+
+    def add(self, part: Row, warn: Warn) -> None:
+        self._has_parts = self.strange = True
         try:
-            self.part_types.add(part["type"])
-            if part["type"] == "text" and not part.get("synthetic") and not part.get("ignored"):
-                self.texts.append(part["text"].strip("\n"))
-            elif part["type"] == "tool":
-                self.tools.append(_tool(part))
-        except _MALFORMED:
+            self._part(part)
+        except DAMAGE:
+            self.damaged = True
             warn(f"Left out a malformed part of opencode's message {self.id}.")
 
+    def turns(self, warn: Warn) -> list[Draft]:
+        """Once every part is added."""
+        if not self.role:
+            return []
+        if not self._has_parts:
+            inline = self._data.get("summary" if self.role == "summary" else "text")
+            for part in (
+                [{"type": "text", "text": inline}] if isinstance(inline, str) else self._data.get("content", [])
+            ):
+                self.add(part, warn)
+        stored = "\n\n".join(self._texts)
+        said = "\n\n".join(map(_typed if self.role == "user" else without_reasoning, self._texts)).strip()
+        turn = self.unframed(self.role, self._time, stored, said).say(self._turn.text)
+        turn.tools = self._turn.tools
+        self._pay()
+        return [turn, *self._answers]
 
-def build_session(header: dict[str, Any], messages: list[Message], warn: Warn) -> Session | None:
-    """`header` has the columns of the session table."""
+    def _part(self, part: Row) -> None:
+        kind = part["type"]
+        if kind not in ("text", "tool", "step-finish", *_QUIET_PARTS):
+            self.pass_over(part, "part", kind)
+            return
+        self.understood = True
+        if kind == "text" and not part.get("synthetic") and not part.get("ignored"):
+            self._texts.append(part["text"].strip("\n"))
+        elif kind == "tool":
+            self._tool(part.get("tool") or part["name"], part["state"])
+        elif kind == "step-finish":
+            self._steps.append(part)
+
+    def _tool(self, name: str, state: Row) -> None:
+        error = state.get("error") or ""
+        output = state.get("output") or "\n".join(block.get("text", "") for block in state.get("content") or [])
+        said = error.get("message", "") if isinstance(error, dict) else error
+        failed = state.get("status") == "error" or bool((state.get("metadata") or {}).get("exit"))
+        self.invoke(self._turn, name, name, state.get("input"))
+        if words := self.hear(name, said or output, failed=failed):
+            self._answers.append(Draft("user", self._time).say(words))
+
+    def _pay(self) -> None:
+        """Early releases made several calls for one message, and kept only the last one's counts in it."""
+        for number, step in enumerate(self._steps if len(self._steps) > 1 else [self._data]):
+            with suppress(*DAMAGE):  # odd counts never cost the message
+                self.spend(_call(f"{self.id} {number}" if number else self.id, self._time, self._data, step))
+
+
+def first_undone(header: Row) -> str:
+    """Undo only names a message. That one and the later ones stay until the next prompt deletes them."""
     revert = header.get("revert") or {}
-    first_undone = (json.loads(revert) if isinstance(revert, str) else revert).get("messageID")
-    turns = []
-    for message in messages:
-        if message.id == first_undone:
-            break
+    return string((json.loads(revert) if isinstance(revert, str) else revert).get("messageID"))
+
+
+class Chat(Conversation):
+    """`header` has the columns of the session table."""
+
+    def __init__(self, header: Row, warn: Warn) -> None:
+        super().__init__()
+        self.id, self.cwd = identifier(header["id"]), header["directory"] or ""
+        self.parent, self.forked_from = header.get("parent_id") or "", header.get("fork_session_id") or ""
+        self.title = "" if _UNTITLED.fullmatch(title := header.get("title") or "") else title
+        self.updated = from_ms(header["time_updated"])
+        self.last_prompt: Message | None = None  # the newest that is live and the session's own
+        self._started, self._first_undone, self._warn = header["time_created"], first_undone(header), warn
+        self.undone = bool(self._first_undone)
+
+    def lose(self, what: str) -> None:
+        self.damaged = True
+        self._warn(what)
+
+    def message(self, name: str, created: int, kind: object, data: Row) -> Message | None:
         try:
-            turn = _turn(message, header["time_created"], warn)
-        except _MALFORMED:
-            warn(f"Left out opencode's malformed message {message.id}.")
-            continue
-        if turn:
-            turns.append(turn)
-    if not turns and not first_undone:
-        known = any(m.part_types.intersection(_QUIET_PARTS) or "text" in m.data for m in messages)
-        if not known and any(m.part_types or m.role == "assistant" or m.role is None for m in messages):
+            return Message(name, created, kind, data)
+        except (*DAMAGE, OSError):
+            self.lose(f"Left out opencode's malformed message {name}.")
+            return None
+
+    def build(self, messages: list[Message]) -> Session | None:
+        drafts: list[Draft] = []
+        undone = False
+        for message in messages:
+            undone |= message.id == self._first_undone
+            try:
+                drafts += self._take(message, undone=undone)
+            except DAMAGE:
+                self.lose(f"Left out opencode's malformed message {message.id}.")
+        session = self.session(drafts)
+        strange = any(message.strange for message in messages) and not any(message.understood for message in messages)
+        if strange and not (session and session.turns):
             raise SourceError("none of its messages has a shape that palace knows. Upgrade palace")
-        return None
-    title = header.get("title") or ""
-    return Session(
-        id=header["id"],
-        updated=max([from_ms(header["time_updated"]), *(turn.time for turn in turns)]),
-        turns=tuple(turns),
-        title="" if _UNTITLED.fullmatch(title) else title,
-        cwd=header["directory"] or "",
-        parent=header.get("parent_id") or "",
-        undone=bool(first_undone),
-    )
+        return session
 
-
-def _turn(message: Message, session_start: int, warn: Warn) -> Turn | None:
-    data = message.data
-    # On a prompt, `summary` is an object of diffs.
-    role = "summary" if data.get("summary") is True else _ROLES.get(message.role)
-    if role is None:
-        return None
-    if not message.part_types:
-        inline = data.get("summary" if role == "summary" else "text")
-        for part in [{"type": "text", "text": inline}] if isinstance(inline, str) else data.get("content", []):
-            message.add(part, warn)
-    text = "\n\n".join(_typed(text) if role == "user" else text for text in message.texts).strip()
-    if not text and not message.tools:
-        return None
-    # A fork's copies keep their old times, and 1.x marks them in no other way.
-    return Turn(role, from_ms(message.time), text, tuple(message.tools), copied=message.time < session_start)
+    def _take(self, message: Message, *, undone: bool) -> list[Draft]:
+        drafts = message.turns(self._warn)
+        # A fork's copies keep their old times, and 1.x marks them in no other way.
+        copied = message.created < self._started
+        for draft in drafts:
+            draft.copied, draft.undone = copied, undone
+        if not copied:
+            self.calls |= message.calls
+        if message.role == "user" and drafts[0].text and not (copied or undone):
+            self.last_prompt = message
+        self.noise |= message.noise
+        self.unknown += message.unknown
+        self.damaged |= message.damaged
+        return drafts
 
 
 def _typed(text: str) -> str:
@@ -98,10 +162,21 @@ def _typed(text: str) -> str:
     return quoted[1].replace('\\"', '"') if quoted and " " in text else text
 
 
-def _tool(part: dict[str, Any]) -> Tool:
-    state = part["state"]
-    error = state.get("error") or ""
-    output = state.get("output") or "\n".join(block.get("text", "") for block in state.get("content") or [])
-    said = error.get("message", "") if isinstance(error, dict) else error
-    failed = state.get("status") == "error" or bool((state.get("metadata") or {}).get("exit"))
-    return tool_call(part.get("tool") or part["name"], state.get("input"), said or output, failed=failed)
+def _call(name: str, time: datetime, message: Row, step: Row) -> Call:
+    tokens, model = step["tokens"], message.get("model") or {}
+    cache = tokens.get("cache") or {}
+    fresh, output = count(tokens.get("input")), count(tokens.get("output"))
+    read, written = count(cache.get("read")), count(cache.get("write"))
+    if tokens.get("total") != fresh + output + read + written:  # else the output has the reasoning already
+        output += count(tokens.get("reasoning"))
+    return Call(
+        name,
+        time,
+        string(message.get("modelID") or model.get("id")),
+        input=fresh,
+        output=output,
+        cache_read=read,
+        cache_write=written,
+        provider=string(message.get("providerID") or model.get("providerID")),
+        cost=dollars(step.get("cost")),
+    )

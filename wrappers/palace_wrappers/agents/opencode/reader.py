@@ -1,19 +1,16 @@
 """opencode's SQLite databases, from 1.2 to 2.x."""
 
-import json
 import os
-import sqlite3
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from palace.core.errors import SourceError, Warn
 from palace.core.paths import xdg
 from palace_wrappers.agents.opencode import storage as opencode_storage
-from palace_wrappers.agents.opencode.messages import Message, build_session
-from palace_wrappers.parsing.sqlite import capped, opened, snapshot, table_names, unknown_schema
-from palace_wrappers.spec import Entry, Session
+from palace_wrappers.agents.opencode.database import Database
+from palace_wrappers.parsing.sqlite import opened, table_names, unknown_schema
+from palace_wrappers.spec import Entry
 
 
 def stores() -> list[Path]:
@@ -63,42 +60,7 @@ def _database_entries(path: Path, warn: Warn) -> Iterator[Entry]:
         if "event_sequence" in tables:
             change = f"coalesce((SELECT seq FROM event_sequence WHERE aggregate_id = s.id), {change})"
         listing = f"SELECT id, time_updated, revert, title, {change} FROM {sessions} s ORDER BY time_created, id"
+        database = Database(db, path, sessions, tables, warn)
         for row in db.execute(listing).fetchall():
-            read = partial(_read, db, path, sessions, tables, row["id"], warn)
-            yield Entry(f"{path}#{row['id']}", repr(tuple(row)[1:]), read)
-
-
-def _read(
-    db: sqlite3.Connection, path: Path, sessions: str, tables: set[str], session: str, warn: Warn
-) -> Session | None:
-    def rows(table: str, columns: str, order: str) -> Iterator[tuple[sqlite3.Row, Any]]:
-        if table not in tables:
-            return
-        data = capped("data")
-        query = f"SELECT {columns}, {data} AS data FROM {table} WHERE session_id = ? ORDER BY {order}"
-        for row in db.execute(query, (session,)):
-            try:
-                yield row, dict(json.loads(row["data"]))
-            except (ValueError, TypeError, RecursionError):
-                warn(f"{path}: left out a malformed or oversized {table} row of session {session}.")
-
-    with snapshot(db, path, "opencode"):
-        header = db.execute(f"SELECT * FROM {sessions} WHERE id = ?", (session,)).fetchone()
-        if header is None:
-            return None
-        old = {
-            row["id"]: Message(row["id"], row["time_created"], data.get("role"), data)
-            for row, data in rows("message", "id, time_created", "time_created, id")
-        }
-        new = {
-            row["id"]: Message(row["id"], row["time_created"], row["type"], data)
-            for row, data in rows("session_message", "id, time_created, type", "seq")
-        }
-        for table, order, owners in (("part", "message_id, id", old), ("session_part", "ordinal", new)):
-            for row, part in rows(table, "message_id", order):
-                if row["message_id"] in owners:
-                    owners[row["message_id"]].add(part, warn)
-    messages = list((new | old).values())
-    if old and new:  # late 1.x has two engines, and one session may have used both
-        messages.sort(key=lambda message: message.time if isinstance(message.time, int) else 0)
-    return build_session(dict(header), messages, warn)
+            read, read_on = partial(database.read, row["id"]), partial(database.read_on, row["id"])
+            yield Entry(f"{path}#{row['id']}", repr(tuple(row)[1:]), read, read_on)

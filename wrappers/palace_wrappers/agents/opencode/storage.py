@@ -10,7 +10,7 @@ from palace.core.errors import SourceError, Warn
 from palace.core.files import files_under
 from palace.core.limits import RECORD_BYTES
 from palace.core.records import digest
-from palace_wrappers.agents.opencode.messages import Message, build_session
+from palace_wrappers.agents.opencode.messages import Chat
 from palace_wrappers.spec import Entry, Session
 
 
@@ -26,17 +26,17 @@ def _read(storage: Path, path: Path, warn: Warn) -> Session | None:
     info = _load(path, warn)
     if not info:
         raise SourceError("its session file is malformed. Restore it from a backup")
+    times = {f"time_{name}": value for name, value in info["time"].items()}
+    chat = Chat(info | times | {"parent_id": info.get("parentID")}, warn)
     messages = []
     for file in (storage / "message" / path.stem).glob("*.json"):
-        if data := _load(file, warn):
-            message = Message(file.stem, data["time"]["created"], data.get("role"), data)
+        data = _load(file, chat.lose)
+        if data and (message := chat.message(file.stem, data.get("time", {}).get("created"), data.get("role"), data)):
             for part_file in sorted((storage / "part" / file.stem).glob("*.json")):
-                if part := _load(part_file, warn):
+                if part := _load(part_file, chat.lose):
                     message.add(part, warn)
             messages.append(message)
-    times = {f"time_{name}": value for name, value in info["time"].items()}
-    header = info | times | {"parent_id": info.get("parentID")}
-    return build_session(header, sorted(messages, key=lambda message: (message.time, message.id)), warn)
+    return chat.build(sorted(messages, key=lambda message: (message.created, message.id)))
 
 
 def _load(path: Path, warn: Warn) -> dict[str, Any]:

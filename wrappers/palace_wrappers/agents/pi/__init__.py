@@ -40,7 +40,7 @@ def _wiring(command: list[str]) -> Wiring:
 
 AGENT = Agent(
     "pi",
-    version=1,
+    version=2,
     entries=reader.entries,
     stores=reader.stores,
     resume=lambda session: ["pi", "--session", session],

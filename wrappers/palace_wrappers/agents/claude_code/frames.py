@@ -1,0 +1,54 @@
+"""Find what the person typed among all that Claude Code stores under their role."""
+
+import re
+
+from palace_wrappers.parsing.frames import without_tags
+from palace_wrappers.parsing.shapes import Row, inside, without
+
+_INJECTED = (
+    "system-reminder", "ide_opened_file", "ide_selection", "ide_diagnostics", "user-prompt-submit-hook",
+    "session-start-hook", "post-tool-use-hook", "fork-boilerplate",
+)  # fmt: skip
+_NOT_TYPED = (
+    "<command-", "<local-command-", "<bash-", "<task-notification>", "<tick>", "[Request interrupted by user",
+    "Caveat: The messages below were generated", "Base directory for this skill: ",
+)  # fmt: skip
+_STOCK = ("Tool loaded.", "(no content)")
+_PLAN_FRAME = re.compile(
+    r"\n\n(If you need specific details from before exiting plan mode|If this plan can be broken down into).*"
+)
+_SUMMARY_FRAME = re.compile(
+    r"\AThis session is being continued.*\n+(Summary:\n)?"
+    r"|^(If you need specific details from before|(Please c|C)ontinue the conversation from where).*",
+    re.MULTILINE,
+)
+
+
+def by_the_person(record: Row) -> bool:
+    """A row or a queued command. Other agents' messages count only in a row, where they are a teammate's task."""
+    origin = (record.get("origin") or {}).get("kind", "human")
+    if record.get("type") == "queued_command":
+        return origin == "human" and not record.get("isMeta")
+    return bool(origin != "task-notification")
+
+
+def typed(stored: str) -> str:
+    text = without(stored, *_INJECTED)
+    start = text.lstrip()
+    # The client's own commands start with their name. After any other, the arguments are the prompt.
+    if start.startswith("<command-message>") and (arguments := inside(text, "command-args").strip()):
+        return f"{inside(text, 'command-name')} {arguments}"
+    if start.startswith(_NOT_TYPED) or text.strip() in _STOCK:
+        return ""
+    if start.startswith("<user-memory-input>"):
+        return without_tags(text, "user-memory-input")
+    return _PLAN_FRAME.sub("", text) if start.startswith("Implement the following plan:") else text
+
+
+def starts_a_reply(stored: str) -> bool:
+    """Whether a prompt with no words is the person's move all the same: an image, or a command of their own."""
+    return not stored or stored.startswith("<command-message>")
+
+
+def summary(stored: str) -> str:
+    return _SUMMARY_FRAME.sub("", stored)

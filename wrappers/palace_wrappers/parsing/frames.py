@@ -1,0 +1,28 @@
+"""Take out what clients and models put around speech, where several of them do it alike."""
+
+import re
+
+_REASONING = re.compile(r"\s*<(think|thinking)>")
+# Private-use characters frame what a page draws as a widget. Only an entity's name is part of the sentence.
+_WIDGET = re.compile('\ue200(?:entity\ue202\\["\\w*", ?"([^"\ue200\ue201]*)")?[^\ue200\ue201]*\ue201|[\ue200-\ue206]')
+_CITATION = re.compile(
+    r"\u200b?(?:【[^【】†\n]{0,200}†[^【】\n]{0,200}】|(?:&#8203;)?:contentReference\[oaicite:\d+\]\{index=\d+\})"
+)
+
+
+def without_reasoning(reply: str) -> str:
+    """Some models think aloud at the start of a reply. The same tags further on are being talked about."""
+    if opening := _REASONING.match(reply):
+        _, closed, rest = reply.partition(f"</{opening[1]}>")
+        return rest if closed else reply
+    return reply
+
+
+def without_citations(reply: str) -> str:
+    """OpenAI's models mark their sources in ways that only its own pages can draw."""
+    return _CITATION.sub("", _WIDGET.sub(r"\1", reply))
+
+
+def without_tags(text: str, *tags: str) -> str:
+    """Keep what these elements hold, and drop their tags."""
+    return re.sub(rf"</?(?:{'|'.join(tags)})(?: [^<>]*)?>", "", text)
