@@ -25,10 +25,8 @@ def report(title: str, templates: list[str]) -> None:
 
 
 def main() -> None:
-    report("First batch, secrets caught", samples.SECRETS)
-    report("First batch, look-alikes kept", samples.LOOK_ALIKES)
-    report("Second batch, secrets caught", samples.LATER_SECRETS)
-    report("Second batch, look-alikes kept", samples.LATER_LOOK_ALIKES)
+    report("Secrets caught", samples.SECRETS + samples.LATER_SECRETS + samples.WEIGHED_SECRETS)
+    report("Look-alikes kept", samples.LOOK_ALIKES + samples.LATER_LOOK_ALIKES + samples.WEIGHED_LOOK_ALIKES)
     for name in sys.argv[1:]:
         text = Path(name).read_text(errors="replace")
         start = time.process_time()

@@ -53,6 +53,22 @@ def test_the_secret_goes_and_nothing_else(template):
     assert redact(text) == re.sub("|".join(map(re.escape, secrets)), MARK, text)
 
 
+@pytest.mark.parametrize(
+    "template",
+    [
+        'API_TOKEN="«‹p24›»"',
+        "postgres://app:«‹p16›»@db.example.com/app",
+        "password: «‹p16›»",
+        "DB_PASSWORD=«‹q20›»",
+        "the key for the build server is «‹h32›»",
+        "log in as admin with «‹a14›»",
+        "here you go «‹a32›»",
+    ],
+)
+def test_a_form_holds_whatever_value_is_drawn(template):
+    assert sum(samples.sample(template, seed).handled() for seed in range(200)) >= 194
+
+
 def test_a_key_that_was_cut_in_the_middle_goes():
     key = samples.sample(samples.pem("PRIVATE KEY").replace("«‹b64›»\n", "«‹b64›»\n" * 10))
     result = redact(shorten(key.text, 900))

@@ -1,15 +1,15 @@
 """Replace credentials with a mark, and keep what says where they belonged.
 
-Four kinds of rule find them: by a provider's shape (`shapes`), by their place in a URL or a command (`places`),
-by the name that they are given (`names`), and by weighing how random they are against the words around them
-(`weighing`). Each reads a view of the text that has the same length, and yields spans. To stay linear, a pattern
-either consumes what it scans or has a bound on it. To stay quick, it starts with a literal.
+Rules find them by a provider's shape (`shapes`), by their place in a URL or a command (`places`), by the name that
+they are given (`names`, `phrases`), and by weighing how they look against the words around them (`weighing`, over
+`candidates`, `looks` and `surroundings`). Each reads a view of the text that has the same length, and yields spans.
+To stay linear, a pattern either consumes what it scans or has a bound on it. To stay quick, it starts with a literal.
 """
 
 import re
 from collections.abc import Sequence
 
-from palace.ingest.redact import names, places, shapes, weighing
+from palace.ingest.redact import names, phrases, places, shapes, weighing
 from palace.ingest.redact.view import Span, compiled, view_of
 
 __all__ = ["MARK", "redact"]
@@ -33,7 +33,8 @@ def redact(text: str, extra: Sequence[re.Pattern[str]] = ()) -> str:
 def _secrets(text: str, extra: Sequence[re.Pattern[str]]) -> list[Span]:
     view = view_of(text)
     lower = view.lower()
-    spans = [*shapes.find(view), *places.find(view, lower), *names.find(view, lower), *weighing.find(view)]
+    spans = [*shapes.find(view), *places.find(view, lower), *names.find(view, lower)]
+    spans += [*phrases.find(view, lower), *weighing.find(view)]
     for pattern in extra:
         spans += [match.span() for match in pattern.finditer(text) if match[0]]
     return spans

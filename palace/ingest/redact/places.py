@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from palace.ingest.redact.randomness import is_random, stands_in
+from palace.ingest.redact.randomness import is_jumble, is_random, stands_in
 from palace.ingest.redact.view import Span, compiled
 
 _ARGUMENT = r"""["']?((?<=["'])[^"'\n]{1,200}+|[^\s"'`]{1,200}+)"""
@@ -51,6 +51,8 @@ _ANYWHERE = {
 }
 # One search of the text rules out a whole group.
 _GROUPS = {" -": _IN_OPTIONS, "://": _IN_LINKS, "pass": _NEAR_PASS, "": _ANYWHERE}
+# A generated password that nobody escaped may hold what ends one in a URL.
+_UNESCAPED_IN_A_LINK = r"""://[\w.-]{1,60}+:(?!\d+/)([^\s"'`]{10,64})@[\w.-]++(?:[:/\s"'`]|$)"""
 _COOKIES = r"""cookie(?:\\?["']?: ?| )\\?["']?([\w.-]++=[^\n"'\\]++)"""
 
 
@@ -61,6 +63,8 @@ def find(view: str, lower: str) -> Iterator[Span]:
             for match in compiled(patterns[word]).finditer(lower):
                 if not stands_in(view[match.start(1) : match.end(1)]):
                     yield match.span(1)
+    if "://" in lower and "@" in lower:
+        yield from (link.span(1) for link in compiled(_UNESCAPED_IN_A_LINK).finditer(view) if is_jumble(link[1]))
     if "cookie" in lower:
         for header in compiled(_COOKIES).finditer(lower):
             for value in compiled(r"=([^\s;]{12,}+)").finditer(view, *header.span(1)):

@@ -89,7 +89,11 @@ def is_jumble(value: str) -> bool:
     """Random from end to end, punctuation and all: a password manager's work, whatever it starts with."""
     if len(value) < 10 or compiled(r"\s|[a-z]{6}|[A-Z]{2,}_[A-Z]{2}").search(value):
         return False
-    return all(compiled(kind).search(value) for kind in ("[a-z]", "[A-Z]")) and is_random(value)
+    if not all(compiled(kind).search(value) for kind in ("[a-z]", "[A-Z]")):
+        return False
+    # Many symbols leave few pairs of neighbours to judge by, so the letters are also read without them.
+    is_strewn = len(set(compiled(r"[^\w.()\[\]]").findall(value))) >= 3 and not compiled(r"[a-z]{4}").search(value)
+    return is_random(value) or (is_strewn and is_random(compiled(r"\W").sub("", value)))
 
 
 def like_password(value: str) -> bool:
