@@ -37,7 +37,7 @@ def covers(entries: Sequence[str], path: str) -> bool:
     """Whether an absolute path lies in a folder that an entry names, by any link and in any letter case."""
     if not entries or not path.startswith("/"):
         return False
-    spellings = {_parts(os.path.normpath(path)), _parts(os.path.realpath(path))}
+    spellings = {_parts(os.path.normpath(path)), _parts(_real(path))}
     patterns = _all_patterns(tuple(map(_expanded, entries)), second=int(time.monotonic()))
     return any(_starts(parts, pattern) for pattern in patterns for parts in spellings)
 
@@ -71,6 +71,13 @@ def _alternatives(text: str) -> Iterator[str]:
         yield text
 
 
+def _real(path: str) -> str:
+    try:
+        return os.path.realpath(path)
+    except ValueError:  # no file here can have this name, so it leads through no link
+        return path
+
+
 def _parts(path: str) -> Parts:
     return tuple(part for part in path.split("/") if part)
 
@@ -100,7 +107,7 @@ def _behind_links(pattern: Parts) -> Iterator[Parts]:
     """The pattern again, from where each link on its way leads."""
     rest = pattern[pattern.index(_ANY_DEPTH) :] if _ANY_DEPTH in pattern else ()
     for found in _on_disk(pattern):
-        if (real := os.path.realpath(found)) != str(found):
+        if (real := _real(str(found))) != str(found):
             yield (*_parts(real), *rest)
 
 

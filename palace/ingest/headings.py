@@ -41,7 +41,7 @@ _PLAIN_TITLE = re.compile(
 
 def sections(name: str, text: str) -> Iterator[tuple[int, int, list[str]]]:
     """Each section's start and end, with the headings above it. A bare heading joins what follows."""
-    lines = text.split("\n")
+    lines = text.replace("\xa0", " ").split("\n")  # on many keyboards, the space after a # slips into a no-break one
     offsets = [0, *accumulate(len(line) + 1 for line in lines)]
     if front_matter := _FRONT_MATTER.match(text):
         count = front_matter[0].count("\n")

@@ -32,7 +32,7 @@ def examine(home: Path) -> list[Finding]:
         return [Finding("config", "problem", str(error), f"$EDITOR {shlex.quote(str(paths.config_file()))}")]
     findings: list[Finding] = []
     readable = True
-    for check in (_catalog, _index, _model, _agents, _docs, _permissions, _timer, _hooks, _last_runs):
+    for check in (_catalog, _index, _model, _agents, _docs, _exclusions, _permissions, _timer, _hooks, _last_runs):
         name = check.__name__.strip("_").replace("_", " ")
         try:
             with space.explained():
@@ -167,6 +167,11 @@ def _docs(space: Workspace) -> Iterator[Finding]:
     for folder in folders:
         fix = f"palace-docs {shlex.quote(folder)}"
         yield Finding("docs", "advice", f"Those from {folder} are not kept up to date.", fix)
+
+
+def _exclusions(space: Workspace) -> Iterator[Finding]:
+    for warning in space.config.exclusion_warnings():
+        yield Finding("exclusions", "advice", warning, f"$EDITOR {shlex.quote(str(paths.config_file()))}")
 
 
 def _permissions(space: Workspace) -> Iterator[Finding]:

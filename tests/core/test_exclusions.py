@@ -32,6 +32,7 @@ def test_an_entry_excludes_its_folder_and_no_other(home, entry):
 def test_a_name_is_matched_whole_and_may_have_a_globs_characters(home):
     settings = load("~/[old] work", "~/shop", "")
     assert settings.excludes(f"{home}/[old] work/a.md") and not settings.excludes(f"{home}/shopping/a.md")
+    assert settings.excludes(f"{home}/shop/a\0\ud800")
 
 
 @pytest.mark.parametrize("entry", ["~/clients/acme", "~/Clients/*", "~/clients/acme/**/docs"])
@@ -67,3 +68,4 @@ def test_a_glob_keeps_docs_out_and_a_mistyped_folder_is_named(home):
     warnings = run("palace-docs", home / "work").stderr
     assert holding("quokka") and not holding("numbat")
     assert "'~/wrok' in `exclude_folders` matches nothing" in warnings and "clients" not in warnings
+    assert "'~/wrok'" in run("palace", "doctor").stdout

@@ -18,6 +18,7 @@ def trails(name, text):
     ("name", "text", "expected"),
     [
         ("a.MD", "   # One ##\nx\n## C# {#c}\nx\n#hashtag\n####### seven\n", ["One", "One > C#"]),
+        ("a.md", "#\xa0One\nx", ["One"]),
         ("a.mkd", "One\n=\nx\n\nTwo\nlines\n--\nx\n", ["One", "One > Two lines"]),
         ("a.md", "# One\nx\n***\n- item\n---\n\n> # quoted\n\n    # code\n\n<!--\n# old\n-->\n", ["One"]),
         ("a.md", "# One\nx\n~~~\n# code\n~~~\n\na | b\n--|--\n1 | 2\n---\n", ["One"]),

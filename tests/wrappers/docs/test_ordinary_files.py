@@ -36,6 +36,7 @@ def test_a_notebook_is_read_by_its_prose_however_large_its_output(tmp_path):
     [
         ("a.ipynb", '{"cells": [\n<<<<<<< HEAD', "not a valid notebook"),
         ("a.ipynb", '{"cells": [7]}', "not a valid notebook"),
+        ("a.ipynb", '{"cells": [{"cell_type": "Markdown", "source": "x"}]}', "not a valid notebook"),
         ("a.ipynb", "[" * 100_000, "not a valid notebook"),
         ("a.ipynb", json.dumps({"cells": CELLS[1:3]}), "empty"),
         ("a.ipynb", json.dumps({"cells": [{"cell_type": "markdown", "source": "x " * limits.DOC_BYTES}]}), "over 2 MB"),

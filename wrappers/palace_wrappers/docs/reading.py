@@ -3,6 +3,7 @@
 import json
 import re
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
@@ -33,7 +34,7 @@ class NotFiled(Exception):
 
 
 class _Cell(msgspec.Struct):
-    cell_type: str
+    cell_type: Literal["markdown", "heading", "code", "raw"]
     source: str | list[str] = ""
     level: int = 1  # of a heading cell
 
