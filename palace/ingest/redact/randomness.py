@@ -10,7 +10,7 @@ _FOLLOWERS = """a:bcdfgiklmnprstuvwxy b:aeilorsuy c:acehiklmorstuy d:abcdefilors
     f:aefilorstu g:aehilnorsu h:aeiortu i:abcdefglmnoprstvxz j:aeosu k:eisy l:acdeilopstuy m:abdeilmopstu
     n:acdefgiklnopstuv o:abcdfgiklmnoprstuvwxy p:acefhiloprstuy q:u r:acdefgiklmnoprstuvy s:acehiklmopstuwy
     t:acdefhilmnoprstuy u:abcdefgilmnoprst v:aeio w:aehinors x:cefipt y:npst z:ae"""
-_COMMON = {first + second for first, _, *rest in _FOLLOWERS.split() for second in rest}
+_COMMON = {entry[0] + follower for entry in _FOLLOWERS.split() for follower in entry[2:]}
 _ALPHANUMERIC = string.ascii_letters + string.digits
 # Neighbours that are at home in a word, a NAME, a Title or a number.
 _SMOOTH = frozenset(
