@@ -104,10 +104,9 @@ class _History(Conversation):
             if output:
                 self.answer(call["id"], output, failed=state.get("status") == "errored")
         if usage := embedded(message.get("usage")):
-            # A call has no id. What it answered, said and spent is the same in a fork, and after a compaction.
-            self.spend(self._call(digest(self._prompt, text, repr([calls, usage])), usage))
+            self.spend(self._call(usage, text, *(call["id"] for call in calls)))
 
-    def _call(self, call_id: str, usage: Row) -> Call:
+    def _call(self, usage: Row, *said: str) -> Call:
         """`cn` keeps OpenAI's names for the counts, and the editors keep the same in camel case."""
         details = embedded(usage.get("prompt_tokens_details") or usage.get("promptTokensDetails"))
         read = count(details.get("cached_tokens") or details.get("cache_read_tokens") or details.get("cachedTokens"))
@@ -115,6 +114,8 @@ class _History(Conversation):
         sent = count(usage.get("prompt_tokens") or usage.get("promptTokens"))
         fresh = sent - read - written if sent >= read + written else sent  # Anthropic's count is without the cache
         output = count(usage.get("completion_tokens") or usage.get("completionTokens"))
+        # A call has no id. What it answered, said and spent is the same in a fork, and after a compaction.
+        call_id = digest(self._prompt, *said, f"{sent} {output} {read}")
         return Call(call_id, self._start, string(usage.get("model")) or self._model, fresh, output, read, written)
 
 
