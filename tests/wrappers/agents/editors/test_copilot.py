@@ -156,3 +156,9 @@ def test_of_a_saved_workspaces_copies_the_latest_is_read_and_a_window_may_have_n
     save(".config/Code/User/globalStorage/emptyWindowChatSessions/c2.json", chat(request(1, "Hm."), sessionId="c2"))
     read = found("copilot")
     assert (speech(read["c1"]), read["c1"].cwd, read["c2"].cwd) == ([("user", "New.")], "/src/café", "")
+
+
+def test_a_log_without_its_first_record_is_damaged():
+    save(f"{CHATS}/c1.jsonl", (push(request(2, "Why?", "Locks.")),))
+    session = found("copilot")["c1"]
+    assert session.damaged and len(speech(session)) == 2

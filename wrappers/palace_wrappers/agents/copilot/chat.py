@@ -10,7 +10,7 @@ from palace_wrappers.agents.copilot.changes import Changes
 from palace_wrappers.agents.copilot.tools import tools_of
 from palace_wrappers.parsing.choices import with_choices
 from palace_wrappers.parsing.conversation import Conversation, Draft
-from palace_wrappers.parsing.documents import as_text, document, embedded, unrecognised, uri_path, workspace_folder
+from palace_wrappers.parsing.documents import as_text, created, document, embedded, unrecognised, uri_path, workspace_folder
 from palace_wrappers.parsing.jsonl import Log
 from palace_wrappers.parsing.shapes import DAMAGE, Row, count, inside, string
 from palace_wrappers.spec import Session, from_ms
@@ -54,7 +54,9 @@ class _Chat(Conversation):
         super().__init__()
         self.id, self.title = string(saved.get("sessionId")) or path.stem, string(saved.get("customTitle"))
         self.cwd = workspace_folder(path.parent.parent)
-        self._time = from_ms(saved.get("creationDate") or 0)  # older requests have none of their own
+        self.headless = not ("sessionId" in saved or "creationDate" in saved)
+        # Older requests have no time of their own.
+        self._time = from_ms(saved["creationDate"]) if saved.get("creationDate") else created(path)
         self._drafts: list[Draft] = []
         self._undone: list[Draft] = []
 
