@@ -30,9 +30,12 @@ class Reading(NamedTuple):
     noise: frozenset[datetime] = frozenset()  # the times of messages that the reader dropped on purpose
     better: bool = False  # its reader is newer than the one that gave the filed turns
     stale: bool = False  # it is of an older copy, so it can only add
+    untimed: bool = False  # its turns bear the session's start, which may differ from one reading to the next
 
 
 def merged(filed: Sequence[Turn], fresh: Sequence[Turn], reading: Reading) -> tuple[Turn, ...]:
+    if reading.untimed and filed:
+        fresh = [replace(turn, time=filed[0].time) if turn.time == fresh[0].time else turn for turn in fresh]
     turns: list[Turn] = []
     old = new = 0
     for old_match, new_match in _matches(filed, fresh, reading):

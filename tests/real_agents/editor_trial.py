@@ -34,7 +34,9 @@ def kilo(url):
 
 
 def cn(url):
-    model = f"  - name: scripted\n    provider: anthropic\n    model: scripted\n    apiKey: none\n    apiBase: {url}/v1/\n"
+    model = (
+        f"  - name: scripted\n    provider: anthropic\n    model: scripted\n    apiKey: none\n    apiBase: {url}/v1/\n"
+    )
     write(".continue/config.yaml", f"name: mine\nversion: 1.0.0\nschema: v1\nmodels:\n{model}")
     return ["cn", "--auto", "--print"]
 
@@ -63,11 +65,13 @@ def trial(agent, url, requests):
 
     (session,) = read(agent)
     assert (session.cwd, session.turns[0].text) == (str(HOME / "project"), FIRST_PROMPT)
-    _, *reopen = spec(agent).resume(session.id)
-    run(program, *options, *reopen, LAST_PROMPT)
-    assert FIRST_PROMPT in json.dumps(requests[-1]), "the session was not resumed"
-    assert [turn.text for turn in read(agent)[-1].turns[-2:]] == [LAST_PROMPT, LAST_REPLY]
-    run(PALACE.with_name("palace-session"))
+    assert session.calls
+    if agent != "cline":  # it resumes only on a terminal
+        _, *reopen = spec(agent).resume(session.id)
+        run(program, *options, *reopen, LAST_PROMPT)
+        assert FIRST_PROMPT in json.dumps(requests[-1]), "the session was not resumed"
+        assert [turn.text for turn in read(agent)[-1].turns[-2:]] == [LAST_PROMPT, LAST_REPLY]
+    run(PALACE.with_name("palace-session"), "--min-messages", "1")
     assert FIRST_PROMPT in session_texts(FIRST_PROMPT)
     assert "listens on" not in session_texts(NOTE), "palace's own result was mined"
 

@@ -29,6 +29,7 @@ class Session:
     forked_from: str = ""  # the session that this fork left, where the store names it
     undone: bool = False  # the store shows that turns were taken back, so those that it no longer has were
     damaged: bool = False  # a record was unreadable or is missing, so a turn's absence proves nothing
+    untimed: bool = False  # turns have only the session's start, which may be a guess: the one that is filed stays
     internal: bool = False  # the client started it for its own ends: its calls count, and it is not filed
     calls: tuple[Call, ...] = ()  # on every branch, less those that a fork inherited
     noise: frozenset[datetime] = frozenset()  # the times of messages that were dropped whole, as known noise

@@ -212,7 +212,7 @@ class Stager:
 
 
 def _reading(session: Session) -> Reading:
-    return Reading(session.undone, session.damaged, session.noise)
+    return Reading(session.undone, session.damaged, session.noise, untimed=session.untimed)
 
 
 def _usage(source: Source, session: Session) -> Usage:

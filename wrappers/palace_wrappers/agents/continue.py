@@ -63,7 +63,7 @@ class _History(Conversation):
         self.drafts: list[Draft] = []
         self.id, self.cwd = identifier(saved["sessionId"]), uri_path(saved.get("workspaceDirectory"))
         self.title = "" if saved.get("title") in _UNTITLED else string(saved.get("title"))
-        self._start, self._prompt = start, ""
+        self._start, self._prompt, self.untimed = start, "", True
         self._model = string(saved.get("chatModelTitle"))
 
     def take(self, item: Row) -> bool:

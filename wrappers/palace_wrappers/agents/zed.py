@@ -88,6 +88,7 @@ class _Thread(Conversation):
         self.clock(row["updated_at"])
         # Messages have no times. The snapshot's is older than the column, which Zed filled in from `updated_at`.
         self._start = iso_time(snapshot.get("timestamp") or row.get("created_at") or row["updated_at"])
+        self.untimed = True
         self._count_tokens(saved)
 
     def _count_tokens(self, saved: Row) -> None:

@@ -1,6 +1,7 @@
 """What holds for every agent that lives in an editor: where it is found, and what a store gives."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -8,11 +9,26 @@ from pathlib import Path
 
 import pytest
 
-from editor_stores import MADE_UP, RECORDED, SHOP, ZED_DATABASE, found, install, make_up, save, speech, stamps
+from editor_stores import (
+    CURSOR_TRANSCRIPTS,
+    MADE_UP,
+    RECORDED,
+    SHOP,
+    ZED_DATABASE,
+    at,
+    cursor_row,
+    found,
+    install,
+    make_up,
+    save,
+    speech,
+    stamps,
+    zed_thread,
+)
 from palace.core.errors import PalaceError, SourceError
 from palace_wrappers.agents import spec, stores_of
 from reading import listed, sessions
-from support import configure, files_with, holding, mine_sessions, moved
+from support import configure, contents, files_with, holding, mine_sessions, moved
 
 EXPECTED = json.loads((RECORDED / "expected.json").read_text())["stores"]
 AGENTS = ("cursor", "copilot", "cline", "roo", "kilo", "zed", "continue", "amp")
@@ -161,6 +177,26 @@ def test_every_store_is_mined_once_and_a_broken_one_costs_only_itself():
     (Path.home() / ZED_DATABASE).write_bytes(whole)
     assert moved(mine_sessions(min_messages=1)) == {"new": 1, "unchanged": 11}
     assert {agent: stamps(agent) for agent in AGENTS} == before
+
+
+@pytest.mark.parametrize("agent", ["cursor", "continue", "zed"])
+def test_a_session_whose_only_time_moves_as_it_grows_is_not_filed_twice(agent):
+    configure()
+    talk = [*TALK, ("user", "Why that one?"), ("assistant", "It has SKIP LOCKED.")]
+    for length in (2, 4):
+        said = talk[:length]
+        if agent == "cursor":
+            file = save(f"{CURSOR_TRANSCRIPTS}/c1.jsonl", tuple(cursor_row(*turn) for turn in said))
+        elif agent == "continue":
+            history = [{"message": {"role": role, "content": text}} for role, text in said]
+            file = save(".continue/sessions/s1.json", {"sessionId": "s1", "history": history})
+        else:
+            messages = [{"role": role, "text": text} for role, text in said]
+            file = zed_thread("t1", {"messages": messages}, updated_at=at(length).isoformat())
+        os.utime(file, (at(length).timestamp(),) * 2)
+        mine_sessions(min_messages=1)
+    ((_, record, _),) = contents()
+    assert [(turn["role"], turn["text"]) for turn in json.loads(record)["turns"]] == talk
 
 
 def test_an_editor_without_chats_is_no_error():

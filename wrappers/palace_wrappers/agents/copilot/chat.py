@@ -10,7 +10,15 @@ from palace_wrappers.agents.copilot.changes import Changes
 from palace_wrappers.agents.copilot.tools import tools_of
 from palace_wrappers.parsing.choices import with_choices
 from palace_wrappers.parsing.conversation import Conversation, Draft
-from palace_wrappers.parsing.documents import as_text, created, document, embedded, unrecognised, uri_path, workspace_folder
+from palace_wrappers.parsing.documents import (
+    as_text,
+    created,
+    document,
+    embedded,
+    unrecognised,
+    uri_path,
+    workspace_folder,
+)
 from palace_wrappers.parsing.jsonl import Log
 from palace_wrappers.parsing.shapes import DAMAGE, Row, count, inside, string
 from palace_wrappers.spec import Session, from_ms

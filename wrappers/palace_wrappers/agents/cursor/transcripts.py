@@ -45,6 +45,7 @@ def read(path: Path, warn: Warn) -> Session | None:
             log.offer(row, f"message {number}")
     else:
         log.read()
+    transcript.untimed = any(draft.time == transcript.start for draft in transcript.drafts if draft.text)
     if project and not transcript.cwd:
         used = [used for draft in transcript.drafts for tool in draft.tools for used in tool.paths]
         transcript.cwd = next(_folders_named(project.name, used), "")
@@ -71,7 +72,7 @@ class _Transcript(Conversation):
         self.parent = path.parent.parent.name if path.parent.name == "subagents" else ""
         # A chat's own folder does not change when its transcript grows.
         made = min(created(path), created(path.parent if path.parent.name == path.stem else path))
-        self._time = from_ms(start) if (start := count(described.get("createdAt"))) else made
+        self.start = self._time = from_ms(start) if (start := count(described.get("createdAt"))) else made
 
     def take(self, row: Row) -> bool:
         role = row.get("role")
