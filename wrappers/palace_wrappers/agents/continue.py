@@ -9,13 +9,13 @@ from pathlib import Path
 from palace.core.errors import Warn
 from palace.core.paths import overridden
 from palace.core.records import Call, digest
-from palace_wrappers.parsing.choices import with_choices
 from palace_wrappers.parsing.conversation import Conversation, Draft
 from palace_wrappers.parsing.documents import created, document, embedded, modified, side_rows, unrecognised, uri_path
 from palace_wrappers.parsing.jsonl import Log
 from palace_wrappers.parsing.layout import laid_out
 from palace_wrappers.parsing.listing import existing, stamp
 from palace_wrappers.parsing.shapes import DAMAGE, Row, count, identifier, string, text_of
+from palace_wrappers.parsing.speech import under_question, with_options
 from palace_wrappers.spec import Agent, Entry, Session, from_ms
 from palace_wrappers.wiring import Server, Wiring, launch
 
@@ -96,9 +96,11 @@ class _History(Conversation):
             name, arguments = call["function"]["name"], embedded(call["function"].get("arguments"))
             output = "\n".join(string(part.get("content")) for part in state.get("output") or [])
             if name == "AskQuestion":
-                reply.say(with_choices(arguments.get("question"), arguments.get("options")))
+                reply.say(with_options(arguments.get("question"), arguments.get("options")))
                 if answer := _ANSWER.fullmatch(output):
-                    self.drafts.append(Draft("user", self._start).say(answer[1]))
+                    self.drafts.append(
+                        Draft("user", self._start).say(under_question(arguments.get("question"), answer[1]))
+                    )
                 continue
             self.call(reply, call["id"], name, arguments)
             if output:

@@ -7,8 +7,9 @@ from pathlib import Path
 from palace.core.errors import PalaceError, Warn
 from palace.core.paths import overridden, xdg
 from palace_wrappers import editors
-from palace_wrappers.agents import spec
+from palace_wrappers.agents import opencode
 from palace_wrappers.agents.cline import tasks
+from palace_wrappers.agents.opencode.reader import database_entries
 from palace_wrappers.spec import Agent, Entry
 from palace_wrappers.wiring import Server, Wiring, shared_skills
 
@@ -31,7 +32,7 @@ def _stores() -> list[Path]:
 def _entries(store: Path, warn: Warn) -> Iterator[Entry]:
     if databases := [store] if store.is_file() and store.suffix != ".json" else _databases(store):
         for database in databases:
-            yield from spec("opencode").entries(database, warn)
+            yield from database_entries(database.absolute(), warn, "Kilo")
     else:
         yield from tasks.entries(store, warn, agent="Kilo", defaults=_stores())
 
@@ -52,5 +53,5 @@ def _wiring(command: list[str]) -> Wiring:
 
 # The sum rises with the version of opencode's reader.
 AGENT = Agent(
-    "kilo", version=1 + spec("opencode").version, entries=_entries, stores=_stores, resume=_resume, wiring=_wiring
+    "kilo", version=1 + opencode.AGENT.version, entries=_entries, stores=_stores, resume=_resume, wiring=_wiring
 )

@@ -35,7 +35,7 @@ def shown(name: str, arguments: object) -> str:
         return ""
     tool = plain_name(name)
     texts = [arguments.get(key) for key in _READ_BY_THE_PERSON.get(tool, ())]
-    texts += map(_with_options, _questions(name, arguments))
+    texts += (with_options(_wording(question), question.get("options")) for question in _questions(name, arguments))
     if tool in _WRITING:
         path = arguments.get("file_path") or arguments.get("filePath") or arguments.get("path")
         if isinstance(path, str) and _SHOWN_FILE.search(path.replace("\\", "/")):
@@ -57,7 +57,7 @@ def answered(name: str, arguments: object, output: str) -> str:
         return ""
     answers = _from_json(questions, output) or _from_sentence(questions, output) or _CHOSEN.findall(output)
     return "\n\n".join(
-        f"> {_wording(question)}\n\n{'[secret]' if question.get('isSecret') else answer}"
+        under_question(_wording(question), "[secret]" if question.get("isSecret") else answer)
         for question, answer in zip(questions, answers, strict=False)
         if answer
     )
@@ -78,11 +78,18 @@ def _wording(question: Row) -> str:
     return wording if isinstance(wording, str) else ""
 
 
-def _with_options(question: Row) -> str:
-    lines = [_wording(question)]
-    options = question.get("options")
+def under_question(question: object, answer: str) -> str:
+    """An answer such as "Yes" means nothing alone."""
+    return f"> {string(question)}\n\n{answer}" if answer else ""
+
+
+def with_options(question: object, options: object) -> str:
+    """A question as the person saw it."""
+    lines = [string(question)]
     for option in options if isinstance(options, list) else []:
-        parts = [option.get("label"), option.get("description")] if isinstance(option, dict) else [option]
+        parts = (
+            [option.get(key) for key in ("label", "answer", "description")] if isinstance(option, dict) else [option]
+        )
         lines.append("- " + ": ".join(part for part in parts if isinstance(part, str) and part))
     return "\n".join(lines)
 

@@ -44,7 +44,12 @@ def test_a_session_keeps_questions_and_summaries_and_drops_what_cline_injects():
         message("assistant", 8, {"type": "canvas", "text": "A new kind."}),
     )
     asked = ("assistant", "How many workers?\n- Two\n- Ten")
-    assert speech(session) == [("user", "Plan it."), asked, ("user", "Two"), ("summary", "Two workers.")]
+    assert speech(session) == [
+        ("user", "Plan it."),
+        asked,
+        ("user", "> How many workers?\n\nTwo"),
+        ("summary", "Two workers."),
+    ]
     assert (session.noise, session.unknown) == ({at(2), at(5), at(6)}, {"content/canvas": 1})
 
 
@@ -95,7 +100,7 @@ def test_a_task_keeps_plans_questions_and_summaries():
         ("user", "Plan it."),
         ("assistant", "Use SKIP LOCKED."),
         ("assistant", "How many workers?\n- Two"),
-        ("user", "Two"),
+        ("user", "> How many workers?\n\nTwo"),
         ("assistant", "Which host?\n- The small one"),
         ("user", "The big one."),
         ("assistant", "Anything else?"),

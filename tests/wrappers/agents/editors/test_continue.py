@@ -39,7 +39,7 @@ def test_a_question_and_its_answer_are_speech():
     call = called("AskQuestion", question="How many workers?", options=["Two"])
     state = {"toolCallId": "AskQuestion", "output": [{"content": 'User selected option 1: "Two"'}]}
     session = read(item("assistant", "", toolCalls=[call]) | {"toolCallStates": [state]})
-    assert speech(session) == [("assistant", "How many workers?\n- Two"), ("user", "Two")]
+    assert speech(session) == [("assistant", "How many workers?\n- Two"), ("user", "> How many workers?\n\nTwo")]
 
 
 def test_a_compaction_that_replaced_the_history_does_not_look_like_an_undo():

@@ -83,7 +83,11 @@ def test_plans_questions_and_answers_are_speech_and_the_editors_own_prompts_are_
         request(2, "The terminal has exited.", "It passed.", isSystemInitiated=True),
         request(3, '@agent Continue: "Continue to iterate?"', "Done.", confirmation="Continue"),
     )
-    assert [text for role, text in speech(session) if role == "user"] == ["Plan it.", "Two", "Add an index."]
+    assert [text for role, text in speech(session) if role == "user"] == [
+        "Plan it.",
+        "> How many workers?\n\nTwo",
+        "Add an index.",
+    ]
     replies = ["How many workers?\n- Two", "Use SKIP LOCKED.", "Agreed.", "It passed.", "Done."]
     assert [text for role, text in speech(session) if role == "assistant"] == replies
 

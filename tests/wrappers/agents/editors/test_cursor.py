@@ -61,7 +61,7 @@ def test_a_chat_keeps_speech_and_tool_work_in_the_order_of_its_list():
         ("user", "Which queue?"),
         ("assistant", "# Plan\nUse SKIP LOCKED."),
         ("assistant", "How many workers?\n- Two"),
-        ("user", "Two\nfor now"),
+        ("user", "> How many workers?\n\nTwo, for now"),
         ("assistant", "Postgres."),
     ]
     assert work(session) == ["[read_file] queue.py", "[run_terminal_cmd failed] make\nno rule", ""]

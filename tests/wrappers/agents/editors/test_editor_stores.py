@@ -67,7 +67,7 @@ def test_a_recorded_store_reads_as_labelled(store):
         assert not (session.unknown or session.damaged or session.undone)
 
 
-@pytest.mark.parametrize("store", ["cline", "cline-tasks", "continue"])
+@pytest.mark.parametrize("store", ["cline", "cline-tasks", "continue", "kilo"])
 def test_recorded_tokens_are_what_the_model_sent(store):
     read = found(put(store))
     for expected in EXPECTED[store]["sessions"]:

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from palace.core.errors import Warn
 from palace.core.records import Call
-from palace_wrappers.parsing.choices import with_choices
 from palace_wrappers.parsing.conversation import Conversation, Draft
 from palace_wrappers.parsing.documents import as_text, document, embedded, side_document, unrecognised
 from palace_wrappers.parsing.jsonl import Log
 from palace_wrappers.parsing.listing import stamp
 from palace_wrappers.parsing.shapes import DAMAGE, Row, blocks, count, dollars, iso_time, string, text_of, without
+from palace_wrappers.parsing.speech import under_question, with_options
 from palace_wrappers.spec import Entry, Session, from_ms
 
 SUFFIX = ".messages.json"
@@ -53,7 +53,7 @@ class _Messages(Conversation):
         self.id, self.cwd = string(saved.get("sessionId")) or name, string(description.get("cwd"))
         self._start = iso_time(description.get("started_at") or saved["updated_at"])
         self._forked: datetime | None = None
-        self._questions: set[str] = set()
+        self._questions: dict[str, object] = {}  # by their call's id
         self._parts: dict[str, int] = {}  # how many things each call does
         metadata = embedded(description.get("metadata"))
         if saved.get("agent") in ("subagent", "teammate"):  # the description is its parent's
@@ -98,7 +98,7 @@ class _Messages(Conversation):
             self._use(block, draft)
         elif kind == "tool_result" and block["tool_use_id"] in self._questions:
             if not block.get("is_error"):
-                draft.say(text_of(block["content"]))
+                draft.say(under_question(self._questions[block["tool_use_id"]], text_of(block["content"])))
         elif kind == "tool_result":
             self._result(block)
         elif kind not in _NOT_SPEECH:
@@ -110,8 +110,8 @@ class _Messages(Conversation):
             if (summary := string(arguments.get("summary"))) not in reply.text:
                 reply.say(summary)
         elif name == "ask_question":
-            self._questions.add(block["id"])
-            reply.say(with_choices(arguments.get("question"), arguments.get("options")))
+            self._questions[block["id"]] = arguments.get("question")
+            reply.say(with_options(arguments.get("question"), arguments.get("options")))
         else:
             key = next((key for key in _LISTS if isinstance(arguments.get(key), list)), "")
             field = {"commands": "command", "files": "path"}.get(key, "query")

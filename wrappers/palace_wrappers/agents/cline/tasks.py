@@ -13,7 +13,6 @@ from pathlib import Path
 
 from palace.core.errors import Warn
 from palace.core.records import Call
-from palace_wrappers.parsing.choices import with_choices
 from palace_wrappers.parsing.conversation import Conversation, Draft
 from palace_wrappers.parsing.documents import embedded, side_document, side_rows, unrecognised
 from palace_wrappers.parsing.json_array import records
@@ -21,6 +20,7 @@ from palace_wrappers.parsing.jsonl import Log, side_file, unreadable
 from palace_wrappers.parsing.layout import laid_out
 from palace_wrappers.parsing.listing import stamp
 from palace_wrappers.parsing.shapes import DAMAGE, Row, count, dollars, parse, string
+from palace_wrappers.parsing.speech import under_question, with_options
 from palace_wrappers.parsing.tools import tool_call
 from palace_wrappers.spec import Entry, Session, from_ms
 
@@ -137,12 +137,10 @@ class _Task(Conversation):
     def _question(self, text: str, time: datetime) -> None:
         """Older releases store the bare words."""
         asked = embedded(text) or {"question": text}
-        words = with_choices(
-            asked.get("question") or asked.get("response"), asked.get("options") or asked.get("suggest")
-        )
-        self._add(Draft("assistant", time).say(words))
+        question, options = asked.get("question") or asked.get("response"), asked.get("options") or asked.get("suggest")
+        self._add(Draft("assistant", time).say(with_options(question, options)))
         self._selected = string(asked.get("selected"))  # a chosen option has no row of its own in Cline
-        self._add(Draft("user", time).say(self._selected))
+        self._add(Draft("user", time).say(under_question(asked.get("question") or "Plan", self._selected)))
 
     def _work(self, kind: object, text: str, time: datetime) -> bool:
         if kind in ("command_output", "mcp_server_response"):

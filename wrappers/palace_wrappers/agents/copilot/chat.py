@@ -8,7 +8,6 @@ from palace.core.errors import Warn
 from palace.core.records import Call
 from palace_wrappers.agents.copilot.changes import Changes
 from palace_wrappers.agents.copilot.tools import tools_of
-from palace_wrappers.parsing.choices import with_choices
 from palace_wrappers.parsing.conversation import Conversation, Draft
 from palace_wrappers.parsing.documents import (
     as_text,
@@ -21,6 +20,7 @@ from palace_wrappers.parsing.documents import (
 )
 from palace_wrappers.parsing.jsonl import Log
 from palace_wrappers.parsing.shapes import DAMAGE, Row, count, inside, string
+from palace_wrappers.parsing.speech import under_question, with_options
 from palace_wrappers.spec import Session, from_ms
 
 _NOT_SPEECH = frozenset(
@@ -123,14 +123,17 @@ class _Chat(Conversation):
             answers = [string(given.get("feedback"))]
         elif kind == "questionCarousel":
             for question in part["questions"]:
-                reply.say(
-                    with_choices(_markdown(question.get("message")) or question["title"], question.get("options"))
-                )
-                answers += [] if part.get("autoReply") else _answers(given.get(question["id"]))
+                wording = _markdown(question.get("message")) or question["title"]
+                reply.say(with_options(wording, question.get("options")))
+                if not part.get("autoReply"):
+                    answers.append(under_question(wording, _answer(given.get(question["id"]))))
         elif kind not in _NOT_SPEECH:
             self.pass_over(part, "response", kind)
         if any(answers):
-            drafts += [Draft("user", reply.time).say("\n".join(filter(None, answers))), Draft("assistant", reply.time)]
+            drafts += [
+                Draft("user", reply.time).say("\n\n".join(filter(None, answers))),
+                Draft("assistant", reply.time),
+            ]
 
 
 def _markdown(value: object) -> str:
@@ -143,11 +146,11 @@ def _reference(part: Row) -> str:
     return string(part.get("name") or target.get("name")) or uri_path(target.get("uri") or target).rpartition("/")[2]
 
 
-def _answers(answer: object) -> list[str]:
+def _answer(answer: object) -> str:
     if not isinstance(answer, dict):
-        return [as_text(answer)]
+        return as_text(answer)
     given = [answer.get("selectedValue"), *(answer.get("selectedValues") or []), answer.get("freeformValue")]
-    return [as_text(value) for value in given]
+    return ", ".join(filter(None, map(as_text, given)))
 
 
 def _call(request: Row, result: Row, metadata: Row, time: datetime) -> Call:

@@ -1,9 +1,9 @@
 """Cursor's tool calls, which the editor and the CLI name differently."""
 
-from palace_wrappers.parsing.choices import with_choices
 from palace_wrappers.parsing.conversation import Draft
 from palace_wrappers.parsing.documents import embedded
 from palace_wrappers.parsing.shapes import Row, string
+from palace_wrappers.parsing.speech import under_question, with_options
 from palace_wrappers.parsing.tools import tool_call
 
 _USUAL_NAMES = {
@@ -19,7 +19,7 @@ def use_tool(reply: Draft, name: str, arguments: Row, output: str = "", *, faile
         reply.say(string(arguments.get("overview"))).say(string(arguments.get("plan")))
     elif kind == "askquestion":
         for question in arguments.get("questions") or []:
-            reply.say(with_choices(question.get("prompt"), question.get("options")))
+            reply.say(with_options(question.get("prompt"), question.get("options")))
     else:
         if kind == "callmcptool":
             name, arguments = string(arguments.get("toolName")) or name, embedded(arguments.get("arguments"))
@@ -34,6 +34,7 @@ def answers(arguments: Row, result: Row) -> str:
         for answer in result.get("answers") or []:
             if answer.get("questionId") == question.get("id"):
                 chosen = answer.get("selectedOptionIds") or []
-                said += [option["label"] for option in question.get("options") or [] if option["id"] in chosen]
-                said.append(string(answer.get("freeformText")))
-    return "\n".join(filter(None, said))
+                labels = [option["label"] for option in question.get("options") or [] if option["id"] in chosen]
+                words = ", ".join(filter(None, [*labels, string(answer.get("freeformText"))]))
+                said.append(under_question(question.get("prompt"), words))
+    return "\n\n".join(filter(None, said))

@@ -26,7 +26,7 @@ def entries(store: Path, warn: Warn) -> Iterator[Entry]:
     if (store / "session").is_dir():
         yield from opencode_storage.entries(store, warn)
     elif not store.is_dir():
-        yield from _database_entries(store, warn)
+        yield from database_entries(store, warn)
     elif inside := _stores_in(store):
         for path in inside:
             yield from entries(path, warn)
@@ -40,8 +40,8 @@ def _stores_in(folder: Path) -> list[Path]:
     return databases or [path.parent for path in folder.glob("storage/session")]
 
 
-def _database_entries(path: Path, warn: Warn) -> Iterator[Entry]:
-    with opened(path, "opencode") as db:
+def database_entries(path: Path, warn: Warn, agent: str = "opencode") -> Iterator[Entry]:
+    with opened(path, agent) as db:
         tables = table_names(db)
         if "session_v2" in tables:
             # An upgrade leaves the 1.x tables behind, with deleted sessions still in them.
@@ -49,7 +49,7 @@ def _database_entries(path: Path, warn: Warn) -> Iterator[Entry]:
         else:
             sessions = "session"
         if sessions not in tables or not ({"message", "part"} <= tables or "session_message" in tables):
-            raise unknown_schema(path, "opencode", tables)
+            raise unknown_schema(path, agent, tables)
         # time_updated misses renames, deletions and some turns; the event sequence does not.
         counts = [
             f"(SELECT count(*) || '.' || total(time_updated) FROM {table} WHERE session_id = s.id)"
