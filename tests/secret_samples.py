@@ -5,9 +5,11 @@ so that no scanner finds a token in this file. A secret is caught when no eight 
 a look-alike passes when nothing changes.
 """
 
+import json
 import random
 import re
 import string
+from pathlib import Path
 from typing import NamedTuple
 
 from palace.ingest.redact import redact
@@ -61,6 +63,12 @@ def lines(text: str) -> list[str]:
     return [line.replace("⏎", "\n") for line in text.strip().split("\n")]
 
 
+def batch(number: int) -> tuple[list[str], list[str]]:
+    """Secrets and look-alikes from a model that had not seen the rules. docs/secrets.md has their first scores."""
+    templates = json.loads((Path(__file__).parent / f"fixtures/secrets/batch-{number}.json").read_text("utf-8"))
+    return [one for one in templates if "«" in one], [one for one in templates if "«" not in one]
+
+
 UUID = "‹h8›-‹h4›-4‹h3›-a‹h3›-‹h12›"
 JWT = "eyJ‹a33›.eyJ‹w80›.‹w43›"
 TOKENS = [
@@ -74,7 +82,7 @@ TOKENS = [
 ]
 AROUND = ["Rotate «%s» today", '{"output":"done\\n«%s»\\n"}', "\x1b[32m«%s»\x1b[0m", "密钥«%s»。"]
 
-# Common forms. The rules were written against every list in this file, so none gives an estimate for unseen forms.
+# Common forms. The rules were written against this list and those below, so none stands for unseen forms.
 SECRETS = [
     *(AROUND[at % len(AROUND)] % token for at, token in enumerate(TOKENS)),
     *(pem(f"{kind}PRIVATE KEY") for kind in ("", "RSA ", "EC ", "OPENSSH ", "ENCRYPTED ")),

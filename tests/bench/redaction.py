@@ -27,6 +27,10 @@ def report(title: str, templates: list[str]) -> None:
 def main() -> None:
     report("Secrets caught", samples.SECRETS + samples.LATER_SECRETS + samples.WEIGHED_SECRETS)
     report("Look-alikes kept", samples.LOOK_ALIKES + samples.LATER_LOOK_ALIKES + samples.WEIGHED_LOOK_ALIKES)
+    for number in (1, 2):
+        secrets, look_alikes = samples.batch(number)
+        report(f"Batch {number}, secrets caught", secrets)
+        report(f"Batch {number}, look-alikes kept", look_alikes)
     for name in sys.argv[1:]:
         text = Path(name).read_text(errors="replace")
         start = time.process_time()

@@ -30,6 +30,13 @@ def test_only_the_known_cases_are_wrong(templates, known):
     assert len(wrong) == len(known)
 
 
+@pytest.mark.parametrize("number", [1, 2])
+def test_an_independent_batch_meets_the_promised_rates(number):
+    for templates, promised in zip(samples.batch(number), (0.90, 0.95), strict=True):
+        handled = [samples.sample(template, seed).handled() for template in templates for seed in range(3)]
+        assert sum(handled) >= promised * len(handled) > 0
+
+
 @pytest.mark.parametrize(
     "template",
     [
