@@ -102,6 +102,8 @@ def test_what_follows_is_a_fork_and_forgetting_the_original_leaves_nothing_of_it
     go_on_in_pi("Is it used?", "Yes.")
     assert [turn.text for turn in show(fork).turns] == [NEXT, REPLY, "Is it used?", "Yes."]
     assert (show(fork).forked_from, show(ORIGINAL).forks) == (ORIGINAL, [fork])
+    spent = run_json("palace", "usage", "--agent", "pi")["total"]
+    assert (spent["calls"], spent["input"]) == (2, 14)
 
     assert hand("codex", fork).exchanges == 3  # handed on, it has its beginning again
     assert ASK in said(written("codex"))[0]
