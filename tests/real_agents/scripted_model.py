@@ -33,6 +33,12 @@ def decide(request):
         return "That is all I can find.", None
     if tool := search_tool(request["tools"]):
         return LOOKING, tool
+    # Some agents declare a server's tools only when asked for them, or take every call through one tool.
+    offered = [tool.get("name") for tool in request["tools"]]
+    if "ToolSearch" in offered and "palace___palace_search" in talk:
+        return STALLING, ("ToolSearch", None, {"query": "select:palace___palace_search"})
+    if "tool_call" in offered and "openclaw" in offered:
+        return LOOKING, ("tool_call", None, {"id": "palace__palace_search", "args": QUERY})
     # Codex and opencode 2 do not wait for servers to start, and a real model would take this long.
     time.sleep(2)
     return STALLING, ("no_such_tool", None)
@@ -49,7 +55,8 @@ def anthropic(text, tool):
     blocks = [({"type": "text", "text": ""}, {"type": "text_delta", "text": text})]
     if tool:
         call = {"type": "tool_use", "id": new_id("call"), "name": tool[0], "input": {}}
-        blocks.append((call, {"type": "input_json_delta", "partial_json": json.dumps(QUERY)}))
+        arguments = tool[2] if len(tool) > 2 else QUERY
+        blocks.append((call, {"type": "input_json_delta", "partial_json": json.dumps(arguments)}))
     for index, (block, delta) in enumerate(blocks):
         yield {"type": "content_block_start", "index": index, "content_block": block}
         yield {"type": "content_block_delta", "index": index, "delta": delta}

@@ -72,6 +72,15 @@ def variables() -> list[str]:
     return list(dict.fromkeys(named))
 
 
+def server_variables() -> list[str]:
+    """All that palace's server needs, for an agent that starts it with an almost empty environment."""
+    return [
+        *("PALACE_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"),
+        *("HF_HOME", "HF_HUB_CACHE", "HF_HUB_OFFLINE", "HF_ENDPOINT"),
+        *variables(),
+    ]
+
+
 def _is_there(trace: str, projects: list[str]) -> bool:
     base, _, rest = trace.partition("/")
     if not rest:

@@ -9,24 +9,30 @@ from palace_wrappers.parsing.tools import plain_name
 
 # The arguments that the person reads, by the tool's plain name.
 _READ_BY_THE_PERSON = {
-    "exitplanmode": ("plan",),
+    "exitplanmode": ("plan", "summary"),
+    "exitspecmode": ("title", "plan"),
+    "taskcomplete": ("summary",),
     "sendusermessage": ("message",),
     "brief": ("message",),
     "artifacts": ("title", "content", "new_str"),
 }
 _ASKING = ("askuserquestion", "askuser", "askuserinputv0", "requestuserinput", "question", "questionnaire")
-_WRITING = ("write", "writefile", "createfile")
-# Gemini CLI and opencode show a plan by its path, and Claude.ai hands over whatever is put among its outputs.
-_SHOWN_FILE = re.compile(r"(\.gemini/tmp/[^/]+(/[^/]+)?|opencode)/plans/[^/]+\.md$|^/mnt/user-data/outputs/")
-_APPROVED_PLAN = re.compile(r"^## Approved Plan(?: \(edited by user\))?:\n", re.MULTILINE)
-# How Claude Code, opencode and Gemini CLI pass on what the person typed when refusing a call.
+_WRITING = ("write", "writefile", "createfile", "create")
+# Several agents show a plan by its path, and Claude.ai hands over whatever is put among its outputs.
+_SHOWN_FILE = re.compile(
+    r"(\.gemini/tmp/[^/]+(/[^/]+)?|opencode)/plans/[^/]+\.md$|/session-state/[^/]+/plan\.md$"
+    r"|^/mnt/user-data/outputs/"
+)
+_APPROVED_PLAN = re.compile(r"^## (?:Approved Plan|Plan(?= \(auto))(?: \([^)\n]*\))?:\n", re.MULTILINE)
+# How Claude Code, opencode, Gemini CLI and Kimi pass on what the person typed when refusing a call.
 _REFUSAL = re.compile(
     r"(?:The user doesn't want to proceed|Permission for this tool use was denied).{0,300}?[Tt]he user said:\n"
     r"|The user rejected permission to use this specific tool call with the following feedback: "
-    r"|Plan rejected\. User feedback: "
+    r"|Plan rejected\. User feedback: |User rejected the plan\. Feedback:\n\n"
 )
 _AFTER_REFUSAL = re.compile(r"\n\n(?:Note: The user's next message|The plan is stored at: )")
-_CHOSEN = re.compile(r"[Uu]ser (?:selected: \d+\. |wrote: )(.*)")
+# A line for each answer. Droid's starts with `[answer]`, and Qwen Code's with the question's heading.
+_CHOSEN = re.compile(r"(?:[Uu]ser (?:selected: (?:\d+\. )?|wrote: |responded: )|^\[answer\] |^\*\*.+?\*\*: )(.*)", re.M)
 
 
 def shown(name: str, arguments: object) -> str:
@@ -35,7 +41,10 @@ def shown(name: str, arguments: object) -> str:
         return ""
     tool = plain_name(name)
     texts = [arguments.get(key) for key in _READ_BY_THE_PERSON.get(tool, ())]
-    texts += (with_options(_wording(question), question.get("options")) for question in _questions(name, arguments))
+    texts += (
+        with_options(_wording(question), question.get("options") or question.get("choices"))
+        for question in _questions(name, arguments)
+    )
     if tool in _WRITING:
         path = arguments.get("file_path") or arguments.get("filePath") or arguments.get("path")
         if isinstance(path, str) and _SHOWN_FILE.search(path.replace("\\", "/")):
@@ -95,11 +104,16 @@ def with_options(question: object, options: object) -> str:
 
 
 def _from_json(questions: list[Row], output: str) -> list[str]:
-    """Codex gives a list for each question's id, and Gemini CLI a string for each question's number."""
+    """Answers go by the question's id (Codex, OpenClaw), number (Gemini CLI) or wording (Kimi)."""
     with suppress(*DAMAGE):
         given = parse_text(output)["answers"]
-        answers = [given.get(question.get("id")) or given.get(str(number)) for number, question in enumerate(questions)]
-        return [", ".join(answer["answers"]) if isinstance(answer, dict) else string(answer) for answer in answers]
+        given = given.get("answers", given)
+        answers = [
+            given.get(question.get("id")) or given.get(str(number)) or given.get(_wording(question))
+            for number, question in enumerate(questions)
+        ]
+        chosen = (answer["answers"] if isinstance(answer, dict) else answer for answer in answers)
+        return [", ".join(answer) if isinstance(answer, list) else string(answer) for answer in chosen]
     return []
 
 

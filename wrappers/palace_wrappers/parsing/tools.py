@@ -18,12 +18,15 @@ _FILE_TOOLS = frozenset({
     "edit", "multiedit", "replace", "notebookedit", "patch", "applypatch",
     "readfiles", "editor", "editfile", "createfile", "createnewfile", "editexistingfile", "readcurrentlyopenfile",
     "searchreplace", "strreplace", "replacestringinfile", "multireplacestringinfile", "inserteditintofile",
+    "create", "strreplacefile", "readmediafile",
 })  # fmt: skip
 # Their output is a dump, injected context, or a sub-agent's answer, which is a source of its own.
 _QUIET_TOOLS = _FILE_TOOLS | {
     "task", "agent", "subagent", "spawnagent", "wait", "waitagent", "invokeagent", "skill", "activateskill",
     "todowrite", "todoread", "writetodos", "updateplan", "webfetch", "taskoutput", "closeagent",
     "skills", "readskill", "managetodolist", "checklist", "fetchwebcontent", "fetchwebpage", "readwebpage",
+    "loadskill", "delegate", "agentswarm", "readagent", "todos", "todolist", "settodolist", "fetch", "fetchurl",
+    "toolsearch", "tooldescribe",
 }  # fmt: skip
 
 _OWN_TOOL = re.compile(r"(^|[_.:/-])palace_")

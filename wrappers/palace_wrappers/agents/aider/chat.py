@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from palace.core.records import Call, Tool
 from palace_wrappers.parsing.conversation import Conversation, Draft
+from palace_wrappers.parsing.frames import without_reasoning
 from palace_wrappers.parsing.shapes import without
 from palace_wrappers.parsing.tools import tool_call
 from palace_wrappers.spec import Session
@@ -19,7 +20,7 @@ _MODEL = re.compile(r"(?:Main model|Models?): (\S+) with ")
 _TOKENS = re.compile(r"(\d+(?:\.\d+)?)(k?) (sent|cache write|cache hit|received)")
 _COST = re.compile(r"Cost: \$(\d+\.\d+) (?:message|request)")
 _SHELL = re.compile(r"(?:/run |/test |!|/(?=git ))(.+)", re.DOTALL)
-_REASONING = ("thinking-content-7bbeb8e1441453ad999a0bbba8a46d4b", "think")
+_REASONING = "thinking-content-7bbeb8e1441453ad999a0bbba8a46d4b"  # the tag that Aider puts around it
 _INJECTED = ("<blank>", "# Fix any errors below, if possible.")
 
 
@@ -42,7 +43,7 @@ class Chat(Conversation):
             if kind == "prompt":
                 self._prompt(text)
             elif kind == "reply":
-                self._drafts.append(Draft("assistant", self._now).say(without(text, *_REASONING)))
+                self._drafts.append(Draft("assistant", self._now).say(without_reasoning(without(text, _REASONING))))
             else:
                 self._notice(text)
         return self.session(self._drafts)
@@ -103,7 +104,7 @@ def _passages(body: str) -> Iterator[tuple[Kind, list[str]]]:
     kind: Kind = "notice"
     lines: list[str] = []
     blanks, prompted, unfinished = 0, False, False
-    for line in body.split("\n"):
+    for line in f"{body.rstrip()}{line_end}".split("\n"):
         own = line.endswith(line_end)
         prompt = own and line.startswith("#### ")
         opens: Kind | None = None

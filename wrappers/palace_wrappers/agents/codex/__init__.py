@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from palace.core.paths import overridden
-from palace_wrappers.agents import variables
+from palace_wrappers.agents import server_variables
 from palace_wrappers.agents.codex import reader, writer
 from palace_wrappers.spec import Agent
 from palace_wrappers.wiring import Hooks, Server, Wiring, hook_commands, launch, shared_skills
@@ -16,12 +16,7 @@ def _home() -> Path:
 def _wiring(command: list[str]) -> Wiring:
     folder = _home()
     # Codex starts a server with an almost empty environment, plus the variables that its entry names.
-    forwarded = [
-        *("PALACE_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"),
-        *("HF_HOME", "HF_HUB_CACHE", "HF_HUB_OFFLINE", "HF_ENDPOINT"),
-        *variables(),
-    ]
-    options = {"startup_timeout_sec": 30, "env_vars": forwarded}
+    options = {"startup_timeout_sec": 30, "env_vars": server_variables()}
     server = Server((folder / "config.toml",), ("mcp_servers",), launch(command), options)
     commands = hook_commands(command, "Stop", "PreCompact", "SessionEnd")
     hooks = Hooks(folder / "hooks.json", commands, timeout=3)  # the most that Codex allows at exit

@@ -11,6 +11,7 @@ from palace.core.errors import Warn
 from palace.core.paths import overridden
 from palace.core.records import Call, Role, Tool
 from palace_wrappers.parsing.conversation import Conversation, Draft
+from palace_wrappers.parsing.frames import without_reasoning
 from palace_wrappers.parsing.jsonl import Log, side_file
 from palace_wrappers.parsing.layout import laid_out
 from palace_wrappers.parsing.listing import existing, stamp
@@ -85,12 +86,13 @@ class _Events(Conversation):
             case "user.message":
                 self._prompt(event, time, data)
             case "assistant.message":
-                self._requests(self._add(event, "assistant", time, string(data.get("content"))), data)
+                text = without_reasoning(string(data.get("content")))
+                self._requests(self._add(event, "assistant", time, text), data)
             case "tool.user_requested":
                 reply = self._add(event, "assistant", time)
                 self.call(reply, data["toolCallId"], data["toolName"], data.get("arguments"))
             case "tool.execution_complete":
-                self._result(data)
+                self._result(event, time, data)
             case "session.compaction_complete":
                 if not row.get("agentId"):
                     self._add(event, "summary", time, string(data.get("summaryContent")))
@@ -123,20 +125,22 @@ class _Events(Conversation):
         work = self._add(event, "assistant", time)
         if text := trim_output(string(data.get("content"))):
             work.tools.append(Tool("sub-agent", output=text))
-        self._requests(work, data)
+        for request in data.get("toolRequests") or ():
+            self.call(work, request["toolCallId"], request["name"], request.get("arguments"))
 
     def _requests(self, reply: Draft, data: Row) -> None:
         for request in data.get("toolRequests") or ():
             if request["name"] != "report_intent":  # the text beside the spinner
-                self.call(reply, request["toolCallId"], request["name"], request.get("arguments"))
+                self.invoke(reply, request["toolCallId"], request["name"], request.get("arguments"))
 
-    def _result(self, data: Row) -> None:
+    def _result(self, event: str, time: datetime, data: Row) -> None:
         output = string((data.get("result") or {}).get("content") or (data.get("error") or {}).get("message"))
         # `success` only says that the tool ran.
         failed = not data.get("success") or bool((data.get("shellExecution") or {}).get("exitCode"))
         if frame := _SHELL_FRAME.search(output):
             output, failed = output[: frame.start()], failed or frame[2] != "0"
-        self.answer(data["toolCallId"], output, failed=failed)
+        if words := self.hear(data["toolCallId"], output, failed=failed):
+            self._add(event, "user", time, words)
 
     def _rewind(self, data: Row) -> None:
         """The events that it names may have been cut from the file already."""

@@ -13,6 +13,7 @@ from palace.core.paths import overridden, xdg
 from palace.core.records import Call, Role
 from palace_wrappers.parsing.conversation import Conversation, Draft
 from palace_wrappers.parsing.documents import embedded, side_document
+from palace_wrappers.parsing.frames import without_reasoning
 from palace_wrappers.parsing.listing import transcripts
 from palace_wrappers.parsing.session_table import database_entries, each_alone, json_column, read_rows
 from palace_wrappers.parsing.shapes import DAMAGE, Row, count, dollars, string
@@ -109,13 +110,14 @@ class _Messages(Conversation):
         if kind == "text" and draft.role == "user" and data["text"].startswith(_AFTER_SUMMARY):
             self.noise.add(draft.time)
         elif kind == "text":
-            draft.say(data["text"])
+            draft.say(data["text"] if draft.role == "user" else without_reasoning(data["text"]))
         elif kind == "tool_call":
-            self.call(draft, data["id"], data["name"], embedded(data.get("input")))
+            self.invoke(draft, data["id"], data["name"], embedded(data.get("input")))
         elif kind == "tool_result":
             output = _SHELL_FRAME.sub("", string(data.get("content")))
             exited = data.get("name") == "bash" and _EXIT_CODE.search(output) is not None
-            self.answer(data["tool_call_id"], output, failed=exited or bool(data.get("is_error")))
+            if words := self.hear(data["tool_call_id"], output, failed=exited or bool(data.get("is_error"))):
+                self.drafts.append(Draft("user", draft.time).say(words))
         elif kind == "shell_command":  # the person ran it, with `!`
             tool = tool_call("bash", data["command"], string(data.get("output")), failed=bool(data.get("exit_code")))
             self.drafts.append(Draft("assistant", draft.time, tools=[tool]))

@@ -2,13 +2,15 @@
 
 from palace_wrappers.agents.droid import reader
 from palace_wrappers.spec import Agent
-from palace_wrappers.wiring import Server, Wiring, launch
+from palace_wrappers.wiring import Hooks, Server, Wiring, hook_commands, launch
 
 
 def _wiring(command: list[str]) -> Wiring:
     folder = reader.home()
     server = Server((folder / "mcp.json",), ("mcpServers",), launch(command), {"type": "stdio"})
-    return Wiring(programs=("droid",), folders=(folder,), servers=(server,), skills=folder.parent / ".agents/skills")
+    hooks = Hooks(folder / "settings.json", hook_commands(command, "Stop", "PreCompact", "SessionEnd"), 10)
+    skills = folder.parent / ".agents/skills"
+    return Wiring(programs=("droid",), folders=(folder,), servers=(server,), feed=hooks, skills=skills)
 
 
 AGENT = Agent(

@@ -1,5 +1,6 @@
 """Droid: a JSONL file for each session, with Anthropic's blocks, and a settings file that has its token totals."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -9,7 +10,8 @@ from palace.core.errors import SourceError, Warn
 from palace.core.paths import overridden
 from palace.core.records import Call
 from palace_wrappers.parsing.conversation import Conversation, Draft
-from palace_wrappers.parsing.documents import side_document
+from palace_wrappers.parsing.documents import embedded, side_document
+from palace_wrappers.parsing.frames import without_reasoning
 from palace_wrappers.parsing.jsonl import Log
 from palace_wrappers.parsing.listing import existing, stamp, transcripts
 from palace_wrappers.parsing.shapes import DAMAGE, Row, blocks, count, identifier, string, text_of, without
@@ -94,8 +96,7 @@ class _Rows(Conversation):
     def _message(self, row: Row, message: Row) -> None:
         time, role = self.clock(row["timestamp"]), message["role"]
         text = text_of(message["content"])
-        if role == "user":
-            text = without(text, *_FRAMES)
+        text = without(text, *_FRAMES) if role == "user" else without_reasoning(text)
         # What only one side sees is injected context, or a notice. Its tool calls and results are real.
         if message.get("visibility") in ("llm_only", "user_only") or role == "system" or text.strip() in _NOT_TYPED:
             text = ""
@@ -104,9 +105,20 @@ class _Rows(Conversation):
         self.model = string(message.get("modelId")) or self.model
         for block in blocks(message["content"]):
             if block["type"] == "tool_use":
-                self.call(draft, block["id"], block["name"], block.get("input"))
+                self.invoke(draft, block["id"], block["name"], _arguments(block))
             elif block["type"] == "tool_result":
                 output = without(text_of(block.get("content")), *_FRAMES)
-                self.answer(block["tool_use_id"], output, failed=bool(block.get("is_error")))
+                draft.say(self.hear(block["tool_use_id"], output, failed=bool(block.get("is_error"))))
             elif block["type"] not in _NOT_SPEECH:
                 self.pass_over(block, "content", block["type"])
+
+
+def _arguments(call: Row) -> object:
+    """Droid's questions come as one text, with `[question]` and `[option]` lines."""
+    if not (questionnaire := string(embedded(call.get("input")).get("questionnaire"))):
+        return call.get("input")
+    questions = [
+        {"question": text.partition("\n")[0], "options": re.findall(r"\[option\] *(.+)", text)}
+        for text in re.split(r"\[question\] *", questionnaire)[1:]
+    ]
+    return {"questions": questions}

@@ -1,8 +1,7 @@
 """Goose's messages, which have one shape in its database and in its older files."""
 
-from datetime import datetime
-
 from palace_wrappers.parsing.conversation import Conversation, Draft
+from palace_wrappers.parsing.frames import without_reasoning
 from palace_wrappers.parsing.shapes import Row, string, without
 from palace_wrappers.spec import from_ms
 
@@ -17,8 +16,8 @@ class Messages(Conversation):
     def __init__(self) -> None:
         super().__init__()
         self.drafts: list[Draft] = []
-        self._hidden: Draft | None = None  # the last message, if only the model saw it: a summary, or context
-        self._repeat = ""  # the prompt that Goose says again after a compaction
+        self._hidden: list[Draft] = []  # the latest messages, if the person does not see them
+        self._compacted = False  # they end with a compaction
 
     def take(self, message: Row) -> bool:
         role = message["role"]
@@ -28,11 +27,12 @@ class Messages(Conversation):
         self.updated = max(self.updated, time)
         text = _text(message["content"], shown_to="user")
         if (message.get("metadata") or {}).get("userVisible") is False:
-            self._take_hidden(text, time)
+            self._take_hidden(Draft(role, time).say(text))
             return True
-        repeated = role == "user" and text == self._repeat
-        self._hidden, self._repeat = None, ""
-        draft = Draft(role, time).say("" if repeated else without(text, "info-msg", "turn-context"))
+        repeated = self._compacted and role == "user" and self._restore(text.strip())
+        self._hidden, self._compacted = [], False
+        said = without(text, "info-msg", "turn-context") if role == "user" else without_reasoning(text)
+        draft = Draft(role, time).say("" if repeated else said)
         self.drafts.append(draft)
         for block in message["content"]:
             if block["type"] in ("toolRequest", "frontendToolRequest"):
@@ -43,14 +43,22 @@ class Messages(Conversation):
                 self.pass_over(block, "content", block["type"])
         return True
 
-    def _take_hidden(self, text: str, time: datetime) -> None:
-        if self._hidden and _AFTER_SUMMARY in text[:200]:
-            prompts = (draft.text for draft in reversed(self.drafts) if draft.role == "user" and draft.text)
-            self._repeat = next(prompts, "")
-            self.drafts.append(self._hidden)
+    def _take_hidden(self, message: Draft) -> None:
+        """Most are injected context. A summary is told only by the note that follows it."""
+        if self._hidden and _AFTER_SUMMARY in message.text[:200]:
+            summary = self._hidden.pop()
+            self.drafts.append(Draft("summary", summary.time, summary.text))
+            self._compacted = True
         else:
-            self.noise.add(time)
-        self._hidden = Draft("summary", time).say(text)
+            self.noise.add(message.time)
+            self._hidden.append(message)
+
+    def _restore(self, prompt: str) -> bool:
+        """Whether this is the last prompt, said again after a compaction. If that hid the original, it is put back."""
+        if original := next((draft for draft in self._hidden if draft.text == prompt), None):
+            self.drafts.insert(-1, original)
+        prompts = (draft.text for draft in reversed(self.drafts) if draft.role == "user" and draft.text)
+        return next(prompts, None) == prompt
 
     def _request(self, reply: Draft, block: Row) -> None:
         if not (call := block["toolCall"].get("value")):

@@ -79,11 +79,12 @@ class _Events(Conversation):
                 self._content(payload, time)
             case "ToolCall":
                 reply, function = self._reply or self._add("assistant", time), payload["function"]
-                self.call(reply, payload["id"], function["name"], embedded(function.get("arguments")))
+                self.invoke(reply, payload["id"], function["name"], embedded(function.get("arguments")))
             case "ToolResult":
                 result = payload["return_value"]
                 output = spoken(result.get("output")) or string(result.get("message"))
-                self.answer(payload["tool_call_id"], output, failed=bool(result.get("is_error")))
+                if words := self.hear(payload["tool_call_id"], output, failed=bool(result.get("is_error"))):
+                    self._add("user", time).say(words)
             case "PlanDisplay":
                 (self._reply or self._add("assistant", time)).say(payload["content"])
             case "BtwBegin":

@@ -120,10 +120,13 @@ class _Events(Conversation):
                 self.pass_over(event["part"], kind, event["part"]["type"])
         elif kind == "tool.call":
             reply = self._reply or self._add("assistant", time)
-            self.call(reply, event["toolCallId"], event["name"], event.get("args"))
+            self.invoke(reply, event["toolCallId"], event["name"], event.get("args"))
         elif kind == "tool.result":
             result = event["result"]
-            self.answer(event["toolCallId"], spoken(result.get("output")), failed=bool(result.get("isError")))
+            if words := self.hear(
+                event["toolCallId"], spoken(result.get("output")), failed=bool(result.get("isError"))
+            ):
+                self._add("user", time).say(words)
         else:
             self.pass_over(event, "loop", kind)
 

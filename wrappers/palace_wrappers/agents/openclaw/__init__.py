@@ -1,6 +1,9 @@
 """OpenClaw."""
 
+import os
+
 from palace.core.paths import overridden
+from palace_wrappers.agents import server_variables
 from palace_wrappers.agents.openclaw import reader
 from palace_wrappers.spec import Agent
 from palace_wrappers.wiring import Server, Wiring, launch
@@ -14,9 +17,10 @@ def _resume(session: str) -> list[str]:
 
 def _wiring(command: list[str]) -> Wiring:
     folder = reader.home()
-    server = Server(
-        (overridden("OPENCLAW_CONFIG_PATH", folder / "openclaw.json"),), ("mcp", "servers"), launch(command)
-    )
+    settings = overridden("OPENCLAW_CONFIG_PATH", folder / "openclaw.json")
+    # OpenClaw starts a server with an almost empty environment, plus the values in its entry.
+    environment = {name: os.environ[name] for name in server_variables() if os.environ.get(name)}
+    server = Server((settings,), ("mcp", "servers"), launch(command), {"env": environment} if environment else {})
     # It reads the shared skills only while its own folder is in the usual place.
     return Wiring(programs=("openclaw",), folders=(folder,), servers=(server,), skills=folder / "skills")
 

@@ -1,12 +1,10 @@
 """OpenClaw's events are pi's entries, with its own frames around what is said and a few kinds of its own."""
 
 import re
-from datetime import datetime
 
-from palace.core.records import Call
 from palace_wrappers.agents.pi.rows import Rows
 from palace_wrappers.parsing.documents import embedded
-from palace_wrappers.parsing.shapes import Row, blocks, count, string, text_of, without
+from palace_wrappers.parsing.shapes import Row, blocks, string, text_of, without
 from palace_wrappers.spec import Session
 
 _WAKE_UP = re.compile(
@@ -42,10 +40,9 @@ class Events(Rows):
         elif kind == "reset":
             row = row | {"type": "custom"}
         elif kind == "message" and row["message"]["role"] in ("user", "assistant"):
-            self._spend_on(row)
             row = row | {"message": self._unframed(row["message"], row["timestamp"])}
-        elif kind == "message" and embedded(row["message"].get("details")).get("exitCode"):
-            row = row | {"message": row["message"] | {"isError": True}}
+        elif kind == "message" and row["message"]["role"] == "toolResult":
+            row = row | {"message": _result(row["message"])}
         return super().take(row)
 
     def build(self) -> Session | None:
@@ -55,33 +52,36 @@ class Events(Rows):
             self.forked_from = self._origin
         return self.session(drafts)
 
-    def pay(self, record: Row, time: datetime) -> None:
-        """`take` has counted it, copied or not: the session that was copied may be gone."""
-
-    def _spend_on(self, row: Row) -> None:
-        usage, model = embedded(row["message"].get("usage")), string(row["message"].get("model"))
-        fresh, output, read, written = (
-            count(usage.get(name)) for name in ("input", "output", "cacheRead", "cacheWrite")
-        )
-        time = self.clock(row["timestamp"])
-        self.spend(Call(f"{row.get('id')}:{row['timestamp']}", time, model, fresh, output, read, written))
-
     def _unframed(self, message: Row, time: str) -> Row:
         text = text_of(message["content"])
         said = _prompt(message, text) if message["role"] == "user" else self._reply(message, text)
         if text and not said:
             self.noise.add(self.clock(time))
-        others = [block for block in blocks(message["content"]) if block["type"] != "text"]
+        others = [_direct(block) for block in blocks(message["content"]) if block["type"] != "text"]
         return message | {"content": [{"type": "text", "text": said}, *others]}
 
     def _reply(self, message: Row, text: str) -> str:
-        text = _DIRECTIVE.sub("", without(text, "think")).strip()
+        text = _DIRECTIVE.sub("", text).strip()
         model = string(message.get("model"))
         # What is delivered to a channel is written down again. The gateway's own notices are no replies.
         if text in _SILENCE or model == "gateway-injected" or (model == "delivery-mirror" and text == self._last_reply):
             return ""
         self._last_reply = text or self._last_reply
         return text
+
+
+def _result(message: Row) -> Row:
+    """Without the warning around a server's output. A command that fails is no error to OpenClaw."""
+    details = embedded(message.get("details"))
+    content = embedded(details.get("result")).get("content") or message.get("content")
+    return message | {"content": content, "isError": message.get("isError") or details.get("exitCode")}
+
+
+def _direct(block: Row) -> Row:
+    """Most tools, palace's among them, are reached through one named `tool_call`."""
+    if block.get("name") == "tool_call" and (inner := embedded(block.get("arguments"))).get("id"):
+        return block | {"name": string(inner["id"]).rpartition(":")[2], "arguments": inner.get("args")}
+    return block
 
 
 def _prompt(message: Row, text: str) -> str:

@@ -2,13 +2,16 @@
 
 from palace_wrappers.agents.qwen import reader
 from palace_wrappers.spec import Agent
-from palace_wrappers.wiring import Server, Wiring, launch, shared_skills
+from palace_wrappers.wiring import Hooks, Server, Wiring, hook_commands, launch, shared_skills
 
 
 def _wiring(command: list[str]) -> Wiring:
     folder = reader.home()
-    server = Server((folder / "settings.json",), ("mcpServers",), launch(command))
-    return Wiring(programs=("qwen",), folders=(folder,), servers=(server,), skills=shared_skills())
+    # By default Qwen Code does not declare a server's tools to the model.
+    server = Server((folder / "settings.json",), ("mcpServers",), launch(command), {"alwaysLoadTools": True})
+    # Old releases take milliseconds, and new ones still do from 1,000 up.
+    hooks = Hooks(folder / "settings.json", hook_commands(command, "Stop", "PreCompact", "SessionEnd"), 10_000)
+    return Wiring(programs=("qwen",), folders=(folder,), servers=(server,), feed=hooks, skills=shared_skills())
 
 
 AGENT = Agent(

@@ -10,6 +10,8 @@ from palace.core.errors import Warn
 from palace.core.paths import overridden
 from palace.core.records import Call
 from palace_wrappers.parsing.conversation import Conversation, Draft
+from palace_wrappers.parsing.documents import embedded
+from palace_wrappers.parsing.frames import without_reasoning
 from palace_wrappers.parsing.jsonl import Log
 from palace_wrappers.parsing.listing import existing, stamp, transcripts
 from palace_wrappers.parsing.shapes import Row, count, identifier, string, without
@@ -86,7 +88,7 @@ class _Rows(Conversation):
         elif kind == "assistant":
             self._reply(row, time)
         else:
-            self._results(row)
+            self._results(row, time)
         return True
 
     def _identify(self, row: Row) -> None:
@@ -112,14 +114,18 @@ class _Rows(Conversation):
         if not self._telemetry and not self._sub_agent:
             self._spend(row, time, string(row.get("model")), row.get("usageMetadata") or {})
         message = row.get("message") or {}
-        reply = self._hold(row, Draft("assistant", time).say(_text(message)))
+        reply = self._hold(row, Draft("assistant", time).say(without_reasoning(_text(message))))
         for part in message.get("parts") or ():
             if call := part.get("functionCall"):
-                self.call(reply, call.get("id"), call["name"], call.get("args"))
+                name, arguments = call["name"], call.get("args")
+                if name == "tool_call" and embedded(arguments).get("name"):  # the way to a tool that is not declared
+                    name, arguments = arguments["name"], arguments.get("arguments")
+                self.invoke(reply, call.get("id"), name, arguments)
             elif "text" not in part and _NOT_SPEECH.isdisjoint(part):
                 self.pass_over(part, "part", *part)
 
-    def _results(self, row: Row) -> None:
+    def _results(self, row: Row, time: datetime) -> None:
+        answers = Draft("user", time)
         display = (row.get("toolCallResult") or {}).get("resultDisplay")
         for part in row["message"]["parts"]:
             if result := part.get("functionResponse"):
@@ -127,7 +133,9 @@ class _Rows(Conversation):
                 output = str(response.get("error") or response.get("output") or "")
                 if isinstance(display, dict) and display.get("type") == "shell_result":
                     output = string(display.get("output")) or string(display.get("error"))  # without the frame
-                self.answer(result.get("id"), output, failed="error" in response)
+                answers.say(self.hear(result.get("id"), output, failed="error" in response))
+        if answers.text:
+            self._hold(row, answers)
 
     def _system(self, row: Row, node: str, time: datetime) -> bool:
         payload = row.get("systemPayload") or {}
