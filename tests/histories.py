@@ -26,6 +26,8 @@ class History:
         self.branch, self.said, self.calls = [], [], 0
         self.other = None  # the same for a second terminal
         self.damaged = False
+        self.cut = set()  # what a truncation took out of the store
+        self.went_on_without = set()  # the part of that which the conversation has since left behind
         self._numbers = count(1)
         self.time = START
         folder.mkdir(parents=True, exist_ok=True)
@@ -37,7 +39,10 @@ class History:
 
     def step(self, damage=False):
         moves = [self.talk] * 4 + [self.undo, self.undo, self.compact, self.tidy, self.rename, self.change_terminal]
-        self.random.choice(moves + ([self.truncate, self.rot] if damage else []) if self.branch else [self.talk])()
+        move = self.random.choice(moves + ([self.truncate, self.rot] if damage else [])) if self.branch else self.talk
+        if move in (self.talk, self.undo, self.compact, self.change_terminal):
+            self.went_on_without |= self.cut
+        move()
 
     def talk(self):
         number = next(self._numbers)
@@ -76,7 +81,9 @@ class LogHistory(History):
         lines = self.path.read_text().splitlines(keepends=True)
         prompts = [number for number, line in enumerate(lines) if "Question" in line]
         if prompts:
-            self.path.write_text("".join(lines[: self.random.randint(prompts[-1] + 1, len(lines))]))
+            end = self.random.randint(prompts[-1] + 1, len(lines))
+            self.path.write_text("".join(lines[:end]))
+            self.cut |= {text for text in self.said if text in "".join(lines[end:])}
             self.damaged = True
 
     def rot(self):
@@ -359,6 +366,7 @@ class Opencode(History):
     def truncate(self):
         """A reply's parts never reached the disk."""
         self.sql("DELETE FROM part WHERE message_id = ?", self.branch[-1].last)
+        self.cut.add(self.branch[-1].texts[-1])
         self.damaged = True
 
     def rot(self):

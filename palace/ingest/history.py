@@ -31,19 +31,23 @@ class Reading(NamedTuple):
     better: bool = False  # its reader is newer than the one that gave the filed turns
     stale: bool = False  # it is of an older copy, so it can only add
     untimed: bool = False  # its turns bear the session's start, which may differ from one reading to the next
+    unabridged: bool = False  # only undo takes a turn out of its store
 
 
 def merged(filed: Sequence[Turn], fresh: Sequence[Turn], reading: Reading) -> tuple[Turn, ...]:
     if reading.untimed and filed:
         fresh = [replace(turn, time=filed[0].time) if turn.time == fresh[0].time else turn for turn in fresh]
+    filed = [_blank(turn) if _was_provisional(turn, fresh, reading) else turn for turn in filed]
     turns: list[Turn] = []
     old = new = 0
     for old_match, new_match in _matches(filed, fresh, reading):
         turns += _unmatched(filed[old:old_match], fresh[new:new_match], reading, went_on_without=False)
         turns.append(_one_turn(filed[old_match], fresh[new_match], reading))
         old, new = old_match + 1, new_match + 1
-    # With nothing in common, the store may as well have been rotated as emptied by an undo.
-    went_on = reading.undone or (old > 0 and any(_is_live(turn) for turn in fresh[new:]))
+    # A store that still shows what was undone has lost these for another reason.
+    taken_back = reading.undone and not any(turn.undone for turn in fresh)
+    # With nothing in common, most stores may as well have been rotated as emptied by an undo.
+    went_on = taken_back or ((old > 0 or reading.unabridged) and any(map(_says_something, fresh[new:])))
     return (*turns, *_unmatched(filed[old:], fresh[new:], reading, went_on_without=went_on))
 
 
@@ -57,7 +61,7 @@ def branch(loser: Source, winner: Source, author: str) -> Source | None:
     """A session that two machines each went on with: what only one copy says lives on as a fork."""
     shared = {new for _, new in _matches(winner.turns, loser.turns, Reading())}
     turns = tuple(replace(turn, copied=index in shared) for index, turn in enumerate(loser.turns))
-    if not any((turn.text or turn.tools) and not turn.copied for turn in turns):
+    if not any(_says_something(turn) and not turn.copied for turn in turns):
         return None
     return replace(loser, name=f"{loser.name}{BRANCH}{author[:6]}", parent=loser.name, turns=turns)
 
@@ -85,6 +89,8 @@ def _is_same_turn(filed: Turn, fresh: Turn, reading: Reading) -> bool:
     if filed.role != fresh.role:
         return False
     if filed.time != fresh.time:
+        if reading.damaged and fresh.role == "assistant" and filed.time < fresh.time:  # it may have lost its first row
+            return bool(fresh.text) and filed.text.endswith(fresh.text)
         return reading.better and bool(filed.text) and filed.text == fresh.text
     return reading.better or _holds(fresh.text, filed.text) or _holds(filed.text, fresh.text)
 
@@ -100,17 +106,30 @@ def _one_turn(filed: Turn, fresh: Turn, reading: Reading) -> Turn:
 
 def _unmatched(filed: Sequence[Turn], fresh: Sequence[Turn], reading: Reading, went_on_without: bool) -> list[Turn]:
     """A stretch of which neither side has the other's turns."""
-    compacted = any(turn.role == "summary" for turn in fresh)
+    compacted = not reading.unabridged and any(turn.role == "summary" for turn in fresh)
     proves_nothing = reading.damaged or reading.stale or compacted
     edited = {(turn.role, turn.time) for turn in fresh}
     kept = []
     for turn in filed:
         if reading.better and turn.time in reading.noise:
-            turn = Turn(turn.role, turn.time, undone=turn.undone)  # so that the others keep their numbers
+            turn = _blank(turn)
         elif not proves_nothing and (went_on_without or (turn.role, turn.time) in edited):
             turn = replace(turn, undone=True)
         kept.append(turn)
     return list(heapq.merge(kept, fresh, key=lambda turn: turn.time))
+
+
+def _was_provisional(filed: Turn, fresh: Sequence[Turn], reading: Reading) -> bool:
+    """Whether the reader now calls it noise, because a later turn has all its words: a prompt that had been queued."""
+    if filed.time not in reading.noise or not filed.text or filed.tools or reading.stale:
+        return False
+    holders = [turn.time for turn in fresh if turn.role == filed.role and _holds(turn.text, filed.text)]
+    return filed.time not in holders and any(time > filed.time for time in holders)
+
+
+def _blank(turn: Turn) -> Turn:
+    """It stays in its place, so that the others keep their numbers."""
+    return Turn(turn.role, turn.time, undone=turn.undone)
 
 
 def _all_tools(filed: Sequence[Tool], fresh: Sequence[Tool]) -> tuple[Tool, ...]:
@@ -147,5 +166,9 @@ def _holds(whole: str, part: str) -> bool:
     return True
 
 
+def _says_something(turn: Turn) -> bool:
+    return bool(turn.text or turn.tools)
+
+
 def _is_live(turn: Turn) -> bool:
-    return bool(turn.text or turn.tools) and not turn.undone
+    return _says_something(turn) and not turn.undone

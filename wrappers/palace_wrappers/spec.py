@@ -28,6 +28,7 @@ class Session:
     parent: str = ""  # the session that started this sub-agent
     forked_from: str = ""  # the session that this fork left, where the store names it
     undone: bool = False  # the store shows that turns were taken back, so those that it no longer has were
+    unabridged: bool = False  # only undo takes a turn out of this store, so none that it lacks was merely trimmed
     damaged: bool = False  # a record was unreadable or is missing, so a turn's absence proves nothing
     untimed: bool = False  # turns have only the session's start, which may be a guess: the one that is filed stays
     internal: bool = False  # the client started it for its own ends: its calls count, and it is not filed

@@ -212,7 +212,9 @@ class Stager:
 
 
 def _reading(session: Session) -> Reading:
-    return Reading(session.undone, session.damaged, session.noise, untimed=session.untimed)
+    return Reading(
+        session.undone, session.damaged, session.noise, untimed=session.untimed, unabridged=session.unabridged
+    )
 
 
 def _usage(source: Source, session: Session) -> Usage:

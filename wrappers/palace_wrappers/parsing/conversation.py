@@ -40,7 +40,7 @@ class Conversation:
     def __init__(self) -> None:
         self.id = self.title = self.cwd = self.parent = self.forked_from = self.checkpoint = ""
         self.updated = datetime.min.replace(tzinfo=UTC)
-        self.undone = self.damaged = self.untimed = self.internal = False
+        self.undone = self.unabridged = self.damaged = self.untimed = self.internal = False
         self.headless = False  # its beginning is missing, which is one kind of damage
         self.calls: dict[str, Call] = {}
         self.noise: set[datetime] = set()
@@ -118,6 +118,7 @@ class Conversation:
             parent=self.parent,
             forked_from=self.forked_from,
             undone=self.undone or any(turn.undone for turn in turns),
+            unabridged=self.unabridged,
             damaged=self.damaged or self.headless,
             untimed=self.untimed,
             internal=self.internal,

@@ -109,7 +109,7 @@ class Chat(Conversation):
         self.updated = from_ms(header["time_updated"])
         self.last_prompt: Message | None = None  # the newest that is live and the session's own
         self._started, self._first_undone, self._warn = header["time_created"], first_undone(header), warn
-        self.undone = bool(self._first_undone)
+        self.undone, self.unabridged = bool(self._first_undone), True
 
     def lose(self, what: str) -> None:
         self.damaged = True
