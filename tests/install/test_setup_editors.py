@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from editor_stores import ROO, save
+from editor_stores import ROO, install, make_up, save
 from palace.core.errors import PalaceError
 from palace.core.paths import executable
 from palace.install.setup import jsonc, set_up, wiring
@@ -73,6 +73,12 @@ def test_vs_code_alone_is_no_agent():
     save(".config/Code/User/settings.json", {})
     with pytest.raises(PalaceError, match="No coding agent"):
         set_up()
+
+
+def test_an_agent_that_has_only_sessions_is_found():
+    make_up("copilot")
+    install("zed")
+    assert states() == {"copilot": "not wired", "zed": "not wired"}
 
 
 def test_an_extension_is_wired_in_each_editor_that_has_it():

@@ -176,7 +176,8 @@ def _wiring(command: list[str]) -> Wiring:
     config = Path.home() / ".config" if sys.platform == "darwin" else xdg("XDG_CONFIG_HOME", ".config")
     server = Server((config / "zed/settings.json",), ("context_servers",), launch(command))
     # `zed` is also ZFS's event daemon, so the program is no sign.
-    return Wiring(folders=(config / "zed",), servers=(server,), skills=shared_skills())
+    folders = (config / "zed", *(store.parent for store in _stores()))
+    return Wiring(folders=folders, servers=(server,), skills=shared_skills())
 
 
 AGENT = Agent("zed", version=1, entries=_entries, stores=_stores, wiring=_wiring)

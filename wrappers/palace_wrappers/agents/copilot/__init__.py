@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from palace.core.errors import Warn
@@ -40,9 +41,11 @@ def _currency(path: str) -> tuple[bool, int]:
 def _wiring(command: list[str]) -> Wiring:
     users = editors.found(editors.VS_CODE)
     servers = (Server((user / "mcp.json",), ("servers",), launch(command), {"type": "stdio"}) for user in users)
+    chats = (chat for user in users for folder in _FOLDERS for chat in user.glob(f"{folder}/*.json*"))
+    signs = [user / "globalStorage/github.copilot-chat" for user in users] + [chat.parent for chat in islice(chats, 1)]
     # VS Code also reads ~/.copilot/skills, but that folder is the sign of Copilot's CLI.
     return Wiring(
-        folders=tuple(user / "globalStorage/github.copilot-chat" for user in users),
+        folders=tuple(signs),
         servers=tuple(servers),
         skills=shared_skills(),
         advice="VS Code asks once whether to trust the server.",
