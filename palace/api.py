@@ -320,7 +320,7 @@ class Palace:
 
     def _here(self, named: str | None, folder: Path | None = None) -> ask.Project:
         """The working folder's project, which is not looked for when one is named."""
-        return ask.Project() if named else resolving.project_of(folder, self._service.projects())
+        return ask.Project() if named else resolving.project_of(folder, self._service.projects)
 
     def _listed(self, call: Callable[[Request], list[T]], request: Request) -> list[T]:
         """A filter that names nothing gives no results, and a warning with the names that there are."""

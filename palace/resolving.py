@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -35,7 +35,7 @@ def ref(given: str) -> Ref:
     return Ref(text)
 
 
-def project_of(folder: Path | None, known: Mapping[str, str]) -> Project:
+def project_of(folder: Path | None, known: Callable[[], Mapping[str, str]]) -> Project:
     """Of the working folder, unless another is given. The home folder is no project."""
     try:
         folder = (folder or Path.cwd()).resolve()
@@ -43,7 +43,7 @@ def project_of(folder: Path | None, known: Mapping[str, str]) -> Project:
         raise UsageError("The current folder has been deleted. Go to another, or name the project.") from None
     if Path.home().resolve().is_relative_to(folder):
         return Project()
-    projects = Projects(known)
+    projects = Projects(known())
     name, root = projects.identify(str(folder))
     settings = config.load(checkout_of(folder) / PROJECT_FILE, config.ProjectConfig)
     return Project(name, config.wing_name(settings.wing or name), root, projects.repository(root))

@@ -24,6 +24,9 @@ class Model(Protocol):
     workers: int  # how many calls of `embed` may run at once
     batch: int  # how many texts each should take
 
+    def __hash__(self) -> int:
+        """Searches remember what each model gave."""
+
     def spans(self, text: str) -> list[Span]:
         """Every token's place, however long the text."""
 

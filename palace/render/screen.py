@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from palace.core.dates import local
 from palace.core.results import Found, Hit
 from palace.core.text import one_line, printable
 from palace.render import wording
@@ -44,7 +45,7 @@ def one_each(found: Found) -> Iterator[str]:
     """A line for each hit, with tabs between its id, its day, its project, its title and what it says."""
     marker = Marker.of(found)
     for hit in found.hits:
-        day = wording.local(hit.time).split()[0]
+        day = local(hit.time).split()[0]
         fields = [hit.id, day, hit.project or hit.wing, _title(hit), one_line_of(hit, marker, ONE_LINE_CHARS)]
         yield "\t".join(" ".join(field.split()) for field in fields)
 

@@ -59,8 +59,10 @@ class Candidate:
 
     def hit(self) -> Hit:
         drawer = self.drawer
+        origin = describe(self.owner)
+        origin.update(id=drawer.id, time=iso(datetime.fromtimestamp(drawer.time, UTC)))
         return Hit(
-            **describe(self.owner) | {"id": drawer.id, "time": iso(datetime.fromtimestamp(drawer.time, UTC))},
+            **origin,
             span=(drawer.first, drawer.last),
             text=drawer.labelled,
             score=round(self.score, 3),

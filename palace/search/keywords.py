@@ -4,6 +4,7 @@ That keeps the statistics to the filtered drawers, and gives each whole source a
 """
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from palace.store import retrieval
 from palace.store.catalog import Catalog
 
 K1, B = 1.2, 0.75
-FAIR_SOURCE = 0.2  # of the greatest BM25 possible. In a palace where no source has it, none counts as the best.
+FAIR_SOURCE = 0.12  # of the greatest BM25 possible. In a palace where no source has it, none counts as the best.
 
 
 class Evidence(NamedTuple):
@@ -30,6 +31,7 @@ class Evidence(NamedTuple):
 
 
 def gather(catalog: Catalog, view: View, query: Query, allowed: Mask) -> Evidence:
+    @cache  # a word is often also a literal
     def matching(expression: str) -> Ints:
         slots = view.matching(catalog, expression)
         return slots[allowed[slots]]

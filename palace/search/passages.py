@@ -1,7 +1,6 @@
 """Fill a hit with its exchange: what was asked, what matched, the tool work that bears on it, and how it ended."""
 
 import math
-from functools import cache
 
 from msgspec.structs import replace
 
@@ -14,6 +13,7 @@ from palace.store import drawers, sources
 from palace.store.catalog import Catalog
 from palace.store.drawers import Place
 
+KEPT_PARTS = 128
 SPEECH_DRAWERS = 8  # the best, and then the latest
 TOOL_DRAWERS = 3
 TURN_CHARS = 3_000  # a longer turn gives its start, and its drawers that matched
@@ -25,7 +25,23 @@ UNSCORED = 0.35  # the weight of speech that was not on the shortlist
 FAIR_TOOL_WORK = 0.4  # the least weight at which tool work is given
 
 
-def filled(catalog: Catalog, view: View, candidate: Candidate, fit: Scores) -> Hit:
+class Transcripts:
+    """Turns are stored in packed parts. The parts read last are kept, for as long as the catalog is unchanged."""
+
+    def __init__(self) -> None:
+        self._parts: dict[tuple[int, int, bool], list[Turn]] = {}
+
+    def turn(self, catalog: Catalog, source: sources.Row, number: int) -> Turn:
+        part, place = divmod(number - 1, PART_TURNS)
+        key = (source.row, part, catalog.scope.owner)  # only the owner is given undone turns
+        if key not in self._parts:
+            if len(self._parts) >= KEPT_PARTS:
+                del self._parts[next(iter(self._parts))]
+            self._parts[key] = sources.turns(catalog, source, part * PART_TURNS + 1, (part + 1) * PART_TURNS)
+        return self._parts[key][place]
+
+
+def filled(catalog: Catalog, view: View, transcripts: Transcripts, candidate: Candidate, fit: Scores) -> Hit:
     """`fit` is by slot: a drawer's share of the query's words, beside the most that any speech has."""
     drawer = candidate.drawer
     if not drawer.exchange:
@@ -34,13 +50,12 @@ def filled(catalog: Catalog, view: View, candidate: Candidate, fit: Scores) -> H
     places = drawers.of_exchange(catalog, candidate.owner.row, drawer)
     tool_rows = [place.row for place in places if place.is_tool_work]
     tool_weights = dict(zip(tool_rows, fit[view.slots(",".join(map(str, tool_rows)))].tolist(), strict=True))
-    return _Exchange(catalog, candidate).hit(places, tool_weights)
+    return _Exchange(catalog, transcripts, candidate).hit(places, tool_weights)
 
 
 class _Exchange:
-    def __init__(self, catalog: Catalog, candidate: Candidate) -> None:
-        self._catalog, self._candidate = catalog, candidate
-        self._part = cache(self._read_part)
+    def __init__(self, catalog: Catalog, transcripts: Transcripts, candidate: Candidate) -> None:
+        self._catalog, self._transcripts, self._candidate = catalog, transcripts, candidate
         best = candidate.matches[0].score
         self._weights = {match.row: math.exp(STEEPNESS * (match.score - best)) for match in candidate.matches}
 
@@ -72,9 +87,10 @@ class _Exchange:
         turn = self._turn(number)
         if not turn or not turn.text.strip():
             return []
+        if len(turn.text) <= TURN_CHARS:
+            return [Passage(number, turn.role, turn.text, round(weight, 3))]
         start = turn.text[:TURN_CHARS]
-        if len(turn.text) > TURN_CHARS:
-            start = start.rpartition("\n")[0] or start
+        start = start.rpartition("\n")[0] or start
         further = [
             Passage(number, turn.role, match.drawer.text, round(self._weights[match.row], 3))
             for match in sorted(self._candidate.matches[:SPEECH_DRAWERS], key=lambda match: match.drawer.position)
@@ -112,12 +128,8 @@ class _Exchange:
 
     def _turn(self, number: int) -> Turn | None:
         """None for an undone turn that lies between the turns of a live exchange."""
-        part, place = divmod(number - 1, PART_TURNS)
-        turn = self._part(part)[place]
+        turn = self._transcripts.turn(self._catalog, self._candidate.owner, number)
         return turn if turn.undone == self._candidate.drawer.undone else None
-
-    def _read_part(self, part: int) -> list[Turn]:
-        return sources.turns(self._catalog, self._candidate.owner, part * PART_TURNS + 1, (part + 1) * PART_TURNS)
 
 
 def _opening(turn: Turn | None, role: str) -> str:

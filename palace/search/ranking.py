@@ -32,6 +32,9 @@ PHRASE, WHOLE, IDENTIFIER = 3.0, 1.5, 1.0
 # Tool work has its words alone. It gets less than speech does for the same ones, and more for their order.
 TOOL_WORDS, TOOL_NEARNESS, TOOL_LITERAL = 1.3, 0.6, 0.8
 
+# An estimate is never as high as the best true values, so without this what waits would seldom come first.
+WAITING_WORDS = 0.5
+
 DATE_SLACK = 7 * 86400  # things are talked about in the days after they happen
 
 # A good match scores this much, less for each doubling of the query's words, and more when they are never spoken.
@@ -49,7 +52,7 @@ class Estimate(NamedTuple):
         return self.start + self.slope * coverage
 
 
-EXPECTED_COSINE, EXPECTED_LATE, EXPECTED_SOURCE = Estimate(0.16, 0.4), Estimate(0.19, 0.38), Estimate(0.2, 0.3)
+EXPECTED_COSINE, EXPECTED_LATE, EXPECTED_SOURCE = Estimate(0.16, 0.4), Estimate(0.21, 0.38), Estimate(0.2, 0.3)
 
 
 class Scored(NamedTuple):
@@ -134,7 +137,8 @@ class Ranking:
             start, end = (moment.timestamp() for moment in self._query.period)
             times = self._view.time[slots]
             scores += DATE * (times >= start) * np.clip(1 - (times - end) / DATE_SLACK, 0, 1)
-        return scores + HERE * self._here[sources]
+        waiting = self._view.waiting[slots] * self._evidence.coverage[slots]
+        return scores + WAITING_WORDS * waiting + HERE * self._here[sources]
 
     def _varied(self, slots: Ints, scores: Scores, count: int) -> Ints:
         """The best, with room left for others beside one long source or one much repeated text."""

@@ -12,6 +12,7 @@ from palace.index.index import Index
 from palace.search import hits, keywords, meaning, passages, ranking, spelling
 from palace.search.hits import Candidate
 from palace.search.nearest import Nearest
+from palace.search.passages import Transcripts
 from palace.search.query import parse
 from palace.search.ranking import Ranking, Scored
 from palace.search.view import Mask, View, integers
@@ -27,19 +28,20 @@ class Searcher:
         self.nearest = Nearest(index, warn)
         self._load_model = load_model
         self._view: View | None = None
+        self._transcripts = Transcripts()
 
     def search(self, catalog: Catalog, request: Search, plan: str) -> Found:
         query = parse(request.query)
         if not query.text and not request.filters.file:
             return Found()
         if self._view is None or self._view.state != catalog.meta("state"):
-            self._view = View(catalog)
+            self._view, self._transcripts = View(catalog), Transcripts()
         view = self._view
         allowed = view.allowed(catalog, request.filters, undone=request.undone)
         if not allowed.any():
             return Found(query=query.text)
         if not query.text:
-            return _latest(catalog, view, allowed, request.limit)
+            return _latest(catalog, view, self._transcripts, allowed, request.limit)
         self.nearest.check(catalog)
         model = self._load_model(catalog.meta("model"))
         asked, evidence = meaning.of(model, query.text), keywords.gather(catalog, view, query, allowed)
@@ -64,7 +66,7 @@ class Searcher:
         spoken = slots[view.speech[slots] | view.waiting[slots]]
         fit = evidence.coverage / (evidence.coverage[spoken].max(initial=0) or evidence.coverage.max() or 1)
         return Found(
-            hits=[passages.filled(catalog, view, candidate, fit) for candidate in chosen],
+            hits=[passages.filled(catalog, view, self._transcripts, candidate, fit) for candidate in chosen],
             weak=all(candidate.weak for candidate in chosen),
             query=query.text,
             corrections=corrections,
@@ -73,17 +75,18 @@ class Searcher:
         )
 
 
-def _latest(catalog: Catalog, view: View, allowed: Mask, limit: int) -> Found:
+def _latest(catalog: Catalog, view: View, transcripts: Transcripts, allowed: Mask, limit: int) -> Found:
     """With no query. An exchange is cited by its speech where it has any."""
     slots = np.flatnonzero(allowed)
     slots = slots[np.argsort(-view.time[slots], kind="stable")][: 50 * limit]
     spoken = view.speech[slots] | view.waiting[slots]
-    scored = [Scored(0.0 if is_spoken else -1.0, slot, False) for slot, is_spoken in zip(slots, spoken, strict=True)]
+    scores = np.where(spoken, 0.0, -1.0).tolist()
+    scored = [Scored(score, slot, False) for score, slot in zip(scores, slots.tolist(), strict=True)]
     chosen = hits.newest(hits.candidates(catalog, view, scored), limit)
     for place, candidate in enumerate(chosen):
         candidate.score = -place
     fit = np.zeros(len(allowed))
-    return Found([passages.filled(catalog, view, candidate, fit) for candidate in chosen], weak=False)
+    return Found([passages.filled(catalog, view, transcripts, candidate, fit) for candidate in chosen], weak=False)
 
 
 def _on_the_subject(candidates: list[Candidate], limit: int) -> list[Candidate]:

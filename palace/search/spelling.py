@@ -52,7 +52,10 @@ def _one_edit_away(word: str) -> set[str]:
     for place in range(1, len(word) + 1):
         head, tail = word[:place], word[place:]
         found.add(head + tail[1:2] + tail[:1] + tail[2:])
-        found.update(head + letter + tail for letter in letters)
+        if place > 1:
+            found.add(head + head[-1] + tail)
+        if len(word) > SHORTEST:
+            found.update(head + letter + tail for letter in letters if letter != head)
         if tail[:1] == head[-1]:
             found.add(head + tail[1:])
         if len(word) >= ANY_EDIT_FROM and len(tail) > 1:  # another last letter is another form of the word
