@@ -6,7 +6,7 @@ import pytest
 
 from palace import Palace
 from palace.core import paths
-from support import FIXTURES, configure, holding, install, mine_sessions, moved, run, run_json
+from support import FIXTURES, configure, holding, install, mine_sessions, moved, run, run_json, sql
 
 FORMAT_1 = FIXTURES / "palace-format-1"
 
@@ -41,3 +41,16 @@ def test_format_1_opens_whole(way, tmp_path):
 def test_format_1_staged_files_are_mined():
     configure()
     assert run_json("palace", "mine", FORMAT_1 / "stage")["new"] == 4
+
+
+def test_format_1_text_is_found_without_its_accents():
+    configure()
+    catalog = shutil.copytree(FORMAT_1 / "palace", paths.palace_home()) / "catalog.sqlite3"
+    sql(
+        catalog,
+        """INSERT INTO drawers SELECT NULL, source, vector, size, 'f00d', 99, first, last, time, speakers, copied,
+            context, 'Η οδός.', '' FROM drawers WHERE speakers = '' AND text LIKE '%port%' LIMIT 1""",
+    )
+    with Palace() as palace:
+        assert palace.find("ΟΔΟΣ").words and palace.search("ΟΔΟΣ")[0].id == "f00d"
+    sql(catalog, "INSERT INTO words (words, rank) VALUES ('integrity-check', 1)")

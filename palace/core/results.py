@@ -28,7 +28,7 @@ class Passage(msgspec.Struct, frozen=True):
     """A turn of a hit's exchange or a part of one, or the text of a hit that is no session."""
 
     turn: int  # or its first line
-    role: str  # user, assistant, summary or tool; empty outside sessions
+    role: str  # user, assistant, summary, tool, or earlier (the end of the exchange before); empty outside sessions
     text: str
     weight: float  # how well it matches beside the hit's best passage, from 0 to 1
 

@@ -45,7 +45,7 @@ class Speech(NamedTuple):
     lines: list[Line]
 
 
-@dataclass
+@dataclass(eq=False)
 class _Unit:
     passage: int
     role: str
@@ -135,6 +135,8 @@ def _of_speech(number: int, passage: Passage, marker: Marker, hit: Hit, *, is_en
         unit = _Unit(number, passage.role, sentence, _cut(sentence, marker), worth)
         if previous and previous.sentence.introduces and not previous.sentence.is_narration:
             unit.needs = previous
+            if previous.needs:
+                previous.needs.needs = None  # two headings in a row are enough
         units.append(unit)
     for unit in units:
         if unit.needs and not marker.notable(unit.needs.text) and unit.role != "user":

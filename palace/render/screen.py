@@ -16,8 +16,6 @@ LABELS_COST = 20  # of a hit's speakers
 ONE_LINE_CHARS = 200
 INDENT, HANGING = 3, 2
 
-_SPEAKERS = {"user": "User: ", "assistant": "Assistant: ", "summary": "Summary: ", "tool": "Tool: "}
-
 
 def lines(
     found: Found, here: str, width: int | None, *, first: int = 1, marks: tuple[str, str] = ("", "")
@@ -71,7 +69,7 @@ def _heading(number: int, hit: Hit, here: str) -> list[list[Piece]]:
 
 def _spoken(speech: Speech, marker: Marker, width: int | None, marks: tuple[str, str]) -> Iterator[list[Piece]]:
     """All of it is indented, so that no stored text can pass for a heading."""
-    label = _SPEAKERS.get(speech.role, "")
+    label = f"{speech.role.capitalize()}: " if speech.role else ""
     margin = INDENT + HANGING if label else INDENT
     marked_already: set[str] = set()
     for line in speech.lines:

@@ -67,8 +67,7 @@ def of(model: Model, text: str) -> Meaning:
 def _floor(model: Model) -> Floor:
     if model.name == DEFAULT_MODEL:
         return DEFAULT_FLOOR
-    batches = (UNRELATED[start : start + model.batch] for start in range(0, len(UNRELATED), model.batch))
-    embedded = list(zip(UNRELATED, (one for batch in batches for one in model.embed(batch, query=True)), strict=True))
+    embedded = list(zip(UNRELATED, model.embed(UNRELATED, query=True), strict=True))
     cosines, lates = [], []
     for (text, one), (other_text, other) in permutations(embedded, 2):
         cosines.append(one.vector @ other.vector)

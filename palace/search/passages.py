@@ -17,6 +17,7 @@ KEPT_PARTS = 128
 SPEECH_DRAWERS = 8  # the best, and then the latest
 TOOL_DRAWERS = 3
 TURN_CHARS = 3_000  # a longer turn gives its start, and its drawers that matched
+TERSE_CHARS = 40  # of a prompt
 OPENING_CHARS = 500  # of `asked` and `ending`
 NEXT_TURNS, NEXT_CALLS = 3, 2  # what counts as done next after tool work that is the hit
 
@@ -64,7 +65,7 @@ class _Exchange:
         turns = self._turns_worth_reading(speech)
         next_steps = self._next_steps(turns, places[-1].last) if self._candidate.drawer.is_tool_work else []
         said = [passage for number in sorted(turns) for passage in self._said(number, turns[number])]
-        passages = [*said, *self._tool_work(tool_weights), *next_steps]
+        passages = [*self._what_was_answered(), *said, *self._tool_work(tool_weights), *next_steps]
         opening, closing = (self._turn(speech[0].first), self._turn(speech[-1].last)) if speech else (None, None)
         return replace(
             self._candidate.hit(),
@@ -73,6 +74,14 @@ class _Exchange:
             ending=_opening(closing, "assistant"),
             passages=sorted(passages, key=lambda passage: passage.turn),
         )
+
+    def _what_was_answered(self) -> list[Passage]:
+        """A prompt such as "yes, do that" is found by the end of the reply before it, and means nothing without."""
+        drawer = self._candidate.drawer
+        prompt = self._turn(drawer.exchange) if drawer.first == drawer.exchange else None
+        if prompt and prompt.role == "user" and len(prompt.text) <= TERSE_CHARS and drawer.context:
+            return [Passage(drawer.exchange - 1, "earlier", drawer.context, 1.0)]
+        return []
 
     def _turns_worth_reading(self, speech: list[Place]) -> dict[int, float]:
         """By number, each with the weight of its best drawer."""

@@ -19,8 +19,10 @@ SAMPLE = 40  # drawers that are read to see which spelling is used
 
 def corrections(catalog: Catalog, view: View, query: Query, allowed: Mask, known: Container[str]) -> dict[str, str]:
     """Of plain words that are not `known` to the drawers or the model. Quoted text and code stay as typed."""
-    as_typed = " ".join(literal.text for literal in query.literals if literal.quoted or not literal.whole)
-    unknown = [term for term in query.terms if _is_plain(term) and term not in known and term not in as_typed]
+    quoted = " ".join(literal.text for literal in query.literals if literal.quoted)
+    alone = {word.strip("()?!.,;:") for word in query.text.split()}
+    unknown = [term for term in query.terms if term in alone and term not in quoted and term not in known]
+    unknown = list(filter(_is_plain, unknown))
     if len(unknown) > MOST_WORDS:
         return {}
     return {term: better for term in unknown if (better := _nearest(catalog, view, plain(term), allowed))}
