@@ -20,6 +20,8 @@ from palace.core.results import (
     FactInfo,
     Found,
     Hit,
+    Holding,
+    Result,
     SessionInfo,
     SessionRecap,
     Shown,
@@ -41,7 +43,8 @@ T = TypeVar("T")
 class Palace:
     """One palace. It sees other processes' writes, holds no lock between calls, and may be shared by threads.
 
-    With `untouched`, a palace of an older format is read without being upgraded.
+    With `untouched`, a palace of an older format is read without being upgraded. Without `use_cwd`, the working
+    folder stands for no project: no hits are preferred, and what is written belongs to the project named or to none.
     """
 
     def __init__(
@@ -51,7 +54,9 @@ class Palace:
         warn: Warn | None = None,
         progress: Progress = silent,
         untouched: bool = False,
+        use_cwd: bool = True,
     ) -> None:
+        self._use_cwd = use_cwd
         self._warn = warn or logging.getLogger("palace").warning
         space = Workspace(path, self._warn, progress, untouched=untouched)
         self._service: Service = LocalService(space)
@@ -156,15 +161,23 @@ class Palace:
         room: str | None = None,
         project: str | None = None,
         agent: str | None = None,
+        machine: str | None = None,
         since: When | None = None,
         until: When | None = None,
         file: str | Path | None = None,
     ) -> list[SessionInfo]:
         """Newest first."""
         filters = resolving.filters(
-            wing=wing, room=room, project=project, agent=agent, since=since, until=until, file=file
+            wing=wing, room=room, project=project, agent=agent, machine=machine, since=since, until=until, file=file
         )
         return self._listed(self._service.sessions, ask.Listing(filters, limit))
+
+    def docs(
+        self, *, limit: int = 20, wing: str | None = None, room: str | None = None, project: str | None = None
+    ) -> list[Result]:
+        """Newest first."""
+        filters = resolving.filters(wing=wing, room=room, project=project)
+        return self._listed(self._service.docs, ask.Listing(filters, limit))
 
     def recap(
         self,
@@ -193,16 +206,17 @@ class Palace:
         model: str | None = None,
         since: When | None = None,
         until: When | None = None,
+        also: tuple[ask.Grouping, ...] = (),
     ) -> UsageTable:
-        """Tokens, and their cost at list prices."""
+        """Tokens, and their cost at list prices. `also` names more groupings of the same calls."""
         filters = resolving.filters(
             wing=wing, room=room, project=project, agent=agent, machine=machine, since=since, until=until
         )
         try:
-            return self._service.usage(ask.UsageQuery(by, filters, model or "", resolving.time_zone()))
+            return self._service.usage(ask.UsageQuery(by, filters, model or "", resolving.time_zone(), also))
         except UnknownName as error:
             self._warn(str(error))
-            return UsageTable([], UsageRow(key="total"))
+            return UsageTable([], UsageRow(key="total"), {grouping: [] for grouping in also})
 
     def note(
         self,
@@ -303,6 +317,10 @@ class Palace:
         found: dict[str, Any] = msgspec.to_builtins(self._service.status())
         return found
 
+    def inventory(self) -> list[Holding]:
+        """How many sources there are of each kind, wing, room, project, agent and machine."""
+        return self._service.inventory()
+
     def preview_forget(
         self, id: str | None = None, *, wing: str | None = None, project: str | None = None, before: str | None = None
     ) -> Erasure:
@@ -320,7 +338,9 @@ class Palace:
 
     def _here(self, named: str | None, folder: Path | None = None) -> ask.Project:
         """The working folder's project, which is not looked for when one is named."""
-        return ask.Project() if named else resolving.project_of(folder, self._service.projects)
+        if named or not (folder or self._use_cwd):
+            return ask.Project()
+        return resolving.project_of(folder, self._service.projects)
 
     def _listed(self, call: Callable[[Request], list[T]], request: Request) -> list[T]:
         """A filter that names nothing gives no results, and a warning with the names that there are."""

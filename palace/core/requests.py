@@ -148,3 +148,4 @@ class UsageQuery(Request, frozen=True):
     filters: Filters = Filters()
     model: str = ""
     zone: str = "UTC"  # the asker's, by its IANA name
+    also: tuple[Grouping, ...] = ()  # more groupings, for which each call is still read and priced once

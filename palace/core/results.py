@@ -135,6 +135,18 @@ class WingInfo(RoomInfo, frozen=True):
     rooms: list[RoomInfo]
 
 
+class Holding(msgspec.Struct, frozen=True):
+    """How many sources have just these names."""
+
+    kind: str
+    wing: str
+    room: str
+    project: str
+    agent: str
+    machine: str
+    sources: int
+
+
 class IndexInfo(msgspec.Struct, frozen=True):
     state: str
     vectors: int
@@ -193,6 +205,7 @@ class Erasure(msgspec.Struct, frozen=True):
 class UsageRow(msgspec.Struct, kw_only=True):
     key: str
     title: str = ""  # of a session
+    filed: bool = False  # it is a session whose text is kept, so its key opens it
     calls: int = 0
     input: int = 0  # not from the cache
     output: int = 0  # with reasoning
@@ -203,6 +216,7 @@ class UsageRow(msgspec.Struct, kw_only=True):
     partial: bool = False  # some store keeps less than the model sent
 
 
-class UsageTable(msgspec.Struct, frozen=True):
+class UsageTable(msgspec.Struct, frozen=True, omit_defaults=True):
     rows: list[UsageRow]
     total: UsageRow
+    also: dict[str, list[UsageRow]] = {}  # the same calls in each other grouping that was asked for

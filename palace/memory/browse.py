@@ -1,4 +1,4 @@
-"""Open what an id names, and list sessions, from the catalog alone."""
+"""Open what an id names, and list sessions and docs, from the catalog alone."""
 
 from datetime import UTC, datetime
 
@@ -9,7 +9,7 @@ from palace.core.errors import PalaceError, UsageError
 from palace.core.limits import SHORTEST_ID
 from palace.core.records import WRITTEN
 from palace.core.requests import Listing, Ref, Show
-from palace.core.results import Said, SessionInfo, Shown
+from palace.core.results import Result, Said, SessionInfo, Shown
 from palace.core.text import storable
 from palace.store import drawers, sources
 from palace.store.catalog import Catalog
@@ -76,6 +76,12 @@ def sessions(catalog: Catalog, request: Listing) -> list[SessionInfo]:
     """Newest first."""
     rows = sources.newest(catalog, replace(request.filters, kind="session"), request.limit)
     return [SessionInfo(**describe(row), messages=row.messages) for row in rows]
+
+
+def docs(catalog: Catalog, request: Listing) -> list[Result]:
+    """Newest first."""
+    rows = sources.newest(catalog, replace(request.filters, kind="doc"), request.limit)
+    return [Result(**describe(row)) for row in rows]
 
 
 def _with_drawers(catalog: Catalog, rows: list[Row], placed: list[drawers.Placed]) -> list[Found]:

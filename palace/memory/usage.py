@@ -28,26 +28,34 @@ def table(catalog: Catalog, request: UsageQuery, own_prices: Mapping[str, Price]
     except (ZoneInfoNotFoundError, ValueError):
         raise UsageError(f"There is no time zone {request.zone!r}. Give one such as Europe/Berlin.") from None
     prices, total = PriceList(own_prices), UsageRow(key="total")
-    rows: dict[str, UsageRow] = {}
+    grouped: dict[str, dict[str, UsageRow]] = {by: {} for by in (request.by, *request.also)}
     for spender, call in usage.calls(catalog, request.filters):
         if request.model.casefold() not in ("", call.model.casefold()):
             continue
-        if request.by in PERIODS:
-            key = PERIODS[request.by](call.time.astimezone(zone))
-        else:
-            key = {"model": call.model, "agent": spender.agent, "project": spender.project, "session": spender.id}[
-                request.by
-            ]
-        if key not in rows:
-            rows[key] = UsageRow(key=key, title=_title(catalog, spender) if request.by == "session" else "")
         cost = prices.cost(call)
-        _add(rows[key], call, cost)
         _add(total, call, cost)
-    for row in (*rows.values(), total):
+        for by, rows in grouped.items():
+            key = _key(by, spender, call, zone)
+            if key not in rows:
+                rows[key] = _session_row(catalog, spender) if by == "session" else UsageRow(key=key)
+            _add(rows[key], call, cost)
+    total.cost = round(total.cost, 8)
+    finished = {by: _finished(by, list(rows.values())) for by, rows in grouped.items()}
+    return UsageTable(finished[request.by], total, {by: finished[by] for by in request.also})
+
+
+def _key(by: str, spender: Spender, call: Call, zone: ZoneInfo) -> str:
+    if by in PERIODS:
+        return PERIODS[by](call.time.astimezone(zone))
+    return {"model": call.model, "agent": spender.agent, "project": spender.project, "session": spender.id}[by]
+
+
+def _finished(by: str, rows: list[UsageRow]) -> list[UsageRow]:
+    for row in rows:
         row.cost = round(row.cost, 8)
-    if request.by in PERIODS:
-        return UsageTable([rows[key] for key in sorted(rows)], total)
-    return UsageTable(sorted(rows.values(), key=lambda row: (-row.cost, -row.output, row.key)), total)
+    if by in PERIODS:
+        return sorted(rows, key=lambda row: row.key)
+    return sorted(rows, key=lambda row: (-row.cost, -row.output, row.key))
 
 
 def _add(row: UsageRow, call: Call, cost: float | None) -> None:
@@ -63,7 +71,8 @@ def _add(row: UsageRow, call: Call, cost: float | None) -> None:
         row.cost += cost
 
 
-def _title(catalog: Catalog, spender: Spender) -> str:
-    """A session that is not filed has none, and goes by its agent's id."""
+def _session_row(catalog: Catalog, spender: Spender) -> UsageRow:
+    """A session that is not filed has no title, and goes by its agent's id."""
     filed = sources.by_key(catalog, source_key("session", spender.name, spender.agent))
-    return filed.title if filed else f"{spender.agent} {spender.name}"
+    title = filed.title if filed else f"{spender.agent} {spender.name}"
+    return UsageRow(key=spender.id, title=title, filed=filed is not None)

@@ -12,6 +12,8 @@ from palace.core.results import (
     Erasure,
     FactInfo,
     Found,
+    Holding,
+    Result,
     SessionInfo,
     SessionRecap,
     Shown,
@@ -29,7 +31,9 @@ class Service(Protocol):
     def show(self, request: ask.Show) -> Shown: ...
 
     def sessions(self, request: ask.Listing) -> list[SessionInfo]:
-        """Newest first, as are the next three."""
+        """Newest first, as are the next four."""
+
+    def docs(self, request: ask.Listing) -> list[Result]: ...
 
     def recap(self, request: ask.Listing) -> list[SessionRecap]: ...
 
@@ -44,6 +48,9 @@ class Service(Protocol):
     def usage(self, request: ask.UsageQuery) -> UsageTable: ...
 
     def status(self) -> Status: ...
+
+    def inventory(self) -> list[Holding]:
+        """The names that filters can take."""
 
     def projects(self) -> dict[str, str]:
         """The name that each project's root has been given, so that a front can name its working folder's."""

@@ -9,6 +9,8 @@ from palace.core.results import (
     Erasure,
     FactInfo,
     Found,
+    Holding,
+    Result,
     SessionInfo,
     SessionRecap,
     Shown,
@@ -51,6 +53,11 @@ class LocalService:
         with self._reading() as catalog:
             return browse.sessions(catalog, request)
 
+    def docs(self, request: ask.Listing) -> list[Result]:
+        _check_limit(request.limit)
+        with self._reading() as catalog:
+            return browse.docs(catalog, request)
+
     def recap(self, request: ask.Listing) -> list[SessionRecap]:
         _check_limit(request.limit)
         with self._reading() as catalog:
@@ -88,6 +95,10 @@ class LocalService:
             return (
                 status.with_host_details(found, self._space, catalog) if self._on_host and self._scope.owner else found
             )
+
+    def inventory(self) -> list[Holding]:
+        with self._reading() as catalog:
+            return names.inventory(catalog)
 
     def projects(self) -> dict[str, str]:
         with self._reading() as catalog:

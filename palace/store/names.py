@@ -2,8 +2,9 @@
 
 from typing import Literal, NamedTuple
 
+from palace.core.results import Holding
 from palace.store.catalog import Catalog
-from palace.store.selection import seen_drawers
+from palace.store.selection import CURRENT, seen_drawers
 
 
 class Room(NamedTuple):
@@ -17,6 +18,13 @@ def rooms(catalog: Catalog) -> list[Room]:
     drawers = f"SELECT count(*) FROM drawers WHERE source = sources.row AND {seen_drawers(catalog)}"
     query = f"SELECT wing, room, count(*), sum(({drawers})) FROM sources WHERE {catalog.visible()} GROUP BY 1, 2"
     return [Room(*row) for row in catalog.rows(f"{query} ORDER BY 1, 2")]
+
+
+def inventory(catalog: Catalog) -> list[Holding]:
+    """It reads no drawer, so it is quick in a palace of any size."""
+    names = "kind, wing, room, project, agent, machine"
+    query = f"SELECT {names}, count(*) FROM sources WHERE {catalog.visible()} AND {CURRENT} GROUP BY {names}"
+    return [Holding(*row) for row in catalog.rows(f"{query} ORDER BY {names}")]
 
 
 def count_sources(catalog: Catalog) -> int:
