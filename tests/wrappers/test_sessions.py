@@ -67,8 +67,12 @@ def test_a_recorded_store_gives_its_conversation_and_nothing_else(store):
                 assert any(hit.source == session["id"] and phrase in hit.text for hit in palace.search(phrase, limit=5))
             for phrase in session.get("once", []):
                 assert [hit.source for hit in palace.search(phrase, limit=20) if phrase in hit.text] == [session["id"]]
-            for phrase in session["must_not_find"] + session.get("undone", []) + session.get("fake_secrets", []):
+            for phrase in session["must_not_find"] + session.get("fake_secrets", []):
                 assert not files_with(phrase), phrase
+            for phrase in session.get("undone", []):
+                assert not holding(phrase) and phrase not in repr(shown)
+                # opencode deleted that turn before this first mine.
+                assert bool(holding(phrase, undone=True)) == (phrase != "undone-marker-badger"), phrase
     assert not files_with("reasoning-marker")
 
 

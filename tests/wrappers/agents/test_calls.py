@@ -58,7 +58,7 @@ def test_claude_keeps_the_largest_output_of_a_reply_and_counts_its_advisor(tmp_p
         claude_reply("a", None, {"input_tokens": 5, "output_tokens": 1}),
         claude_reply("b", "a", {"input_tokens": 5, "output_tokens": 90, "speed": "fast", "iterations": [advisor]}),
         claude_reply("c", "b", {"input_tokens": 1}, "msg_1", requestId="first"),
-        claude_reply("d", "c", {"input_tokens": 2}, "msg_1", requestId="second"),
+        claude_reply("d", "c", {"input_tokens": "2"}, "msg_1", requestId="second"),
         claude_reply("e", "d", {"input_tokens": "many"}, "msg_2"),
         claude_reply("f", None, {"input_tokens": 3}, "msg_3", isSidechain=True),
     ]

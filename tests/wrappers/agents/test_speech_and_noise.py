@@ -223,6 +223,7 @@ NEW = {"type": "hologram", "text": "Round half to even."}
             "attachment/aside",
         ),
         (Codex, lambda history: history.row("event_msg", type="item_completed", item=NEW), "event_msg/hologram"),
+        (Codex, lambda history: history.row("event_msg", type="user_message", message=[NEW]), "block/hologram"),
         (Codex, lambda history: history.row("response_item", **NEW), "response_item/hologram"),
         (Gemini, lambda history: history.message("gemini", [{"hologram": NEW}]), "part/hologram"),
         (Opencode, lambda history: history.message({"role": "assistant"}, NEW), "part/hologram"),

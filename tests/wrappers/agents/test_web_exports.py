@@ -175,6 +175,10 @@ def test_chatgpt_keeps_canvases_and_reports_without_citation_marks(message, tmp_
     assert said(chatgpt_reply(tmp_path, **message)) == ["Which queue?", "Use it."]
 
 
+def test_a_chatgpt_time_may_be_in_milliseconds(tmp_path):
+    assert chatgpt_reply(tmp_path, create_time=1772359380_000) == chatgpt_reply(tmp_path, create_time=1772359380)
+
+
 def test_chatgpt_counts_an_unknown_kind_of_message(tmp_path):
     session = chatgpt_reply(tmp_path, content={"content_type": "hologram", "text": "Use it."})
     assert session.unknown == {"assistant/hologram": 1}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from urllib.parse import quote
 
@@ -44,9 +45,15 @@ def _kind(item: Row) -> str:
     return f"{message['author']['role']}/{message['content']['content_type']}"
 
 
+def _time(epoch: float | str) -> datetime:
+    """Seconds or, where that would be after the year 5000, milliseconds."""
+    number = float(epoch)
+    return from_ms(number if number > 1e11 else number * 1000)
+
+
 def _created(item: Row) -> float:
     with suppress(*DAMAGE):
-        return float(item["content"]["message"]["create_time"])
+        return _time(item["content"]["message"]["create_time"]).timestamp()
     return 0
 
 
@@ -55,8 +62,8 @@ class _Chat(Conversation):
         super().__init__()
         self.id, self.title = _identify(row), string(row.get("title"))
         self.tree = Tree()
-        self.started = from_ms(float(row.get("create_time") or row["update_time"]) * 1000)
-        self.updated = from_ms(float(row["update_time"]) * 1000) if row.get("update_time") else self.started
+        self.started = _time(row.get("create_time") or row["update_time"])
+        self.updated = _time(row["update_time"]) if row.get("update_time") else self.started
 
     def take(self, item: Row) -> bool:
         key, node = item["key"], item["content"]
@@ -65,7 +72,7 @@ class _Chat(Conversation):
             return True
         role, kind = message["author"]["role"], message["content"]["content_type"]
         metadata, recipient = message.get("metadata") or {}, message.get("recipient") or "all"
-        time = from_ms(float(message["create_time"]) * 1000) if message.get("create_time") else self.started
+        time = _time(message["create_time"]) if message.get("create_time") else self.started
         self.forked_from = string(metadata.get("branching_from_conversation_id")) or self.forked_from
         hidden = metadata.get("is_visually_hidden_from_conversation")
         if report := _research_report(metadata):

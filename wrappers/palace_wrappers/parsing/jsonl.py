@@ -120,7 +120,7 @@ class Log:
             first = f" ({self._problems[0]})" if self._problems else ""
             raise SourceError(
                 f"No session was recognised in {self._path}{first}. "
-                "Check that it is this agent's transcript; if it is, a newer palace may read it."
+                "Check that it is this agent's transcript, one record a line; if it is, a newer palace may read it."
             )
         self.report(warn)
         if session is None:

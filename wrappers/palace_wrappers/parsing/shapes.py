@@ -86,6 +86,8 @@ def identifier(value: object) -> str:
 
 def count(value: object) -> int:
     """A number of tokens. Anything else is 0, so that an odd counter never costs the message that has it."""
+    if isinstance(value, str) and value.isdecimal() and len(value) < 16:  # as some gateways send it
+        return int(value)
     return int(value) if isinstance(value, int | float) and 0 <= value < 2**53 else 0
 
 

@@ -8,7 +8,7 @@ from palace_wrappers.agents.codex import frames, tool_work
 from palace_wrappers.agents.codex.usage import Meter
 from palace_wrappers.parsing.conversation import Draft
 from palace_wrappers.parsing.resuming import Bookmark, Transcript
-from palace_wrappers.parsing.shapes import DAMAGE, Row, identifier, inside, string, text_of
+from palace_wrappers.parsing.shapes import DAMAGE, Row, blocks, count, identifier, inside, string, text_of
 
 _RECORDS = ("session_meta", "event_msg", "response_item", "compacted", "turn_context", "token_usage_record")
 _HOUSEKEEPING = ("world_state", "inter_agent_communication", "inter_agent_communication_metadata")
@@ -27,6 +27,7 @@ _QUIET_ITEMS = frozenset({
     "reasoning", "agent_message", "compaction", "compaction_summary", "context_compaction", "ghost_snapshot",
     "tool_search_call", "tool_search_output", "image_generation_call",
 })  # fmt: skip
+_BLOCKS = ("text", "image", "audio", "skill", "mention")
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call")
 _OUTPUTS = ("function_call_output", "custom_tool_call_output")
 
@@ -64,7 +65,7 @@ class Rollout(Transcript):
             return kind in _HOUSEKEEPING or self._bare_record(row)
         if self._skipped < self.log.skipped:  # a lost line may have been a prompt, so no rollback can count past it
             self._skipped, self._prompts = self.log.skipped, []
-        self._past_the_cut = row.get("ordinal", 0) >= self._cut
+        self._past_the_cut = count(row.get("ordinal")) >= self._cut
         if self._past_the_cut and self.id and self.id != self._thread:
             return True
         payload, time = row["payload"], self.clock(row["timestamp"])
@@ -121,9 +122,9 @@ class Rollout(Transcript):
     def _event(self, event: Row, time: datetime) -> bool:
         kind = event["type"]
         if kind in ("user_message", "UserMessage"):
-            self._prompted(text_of(event["message" if kind == "user_message" else "content"]), time)
+            self._prompted(self._text(event["message" if kind == "user_message" else "content"]), time)
         elif kind in ("agent_message", "AgentMessage"):
-            self._replied(text_of(event["message" if kind == "agent_message" else "content"]), time)
+            self._replied(self._text(event["message" if kind == "agent_message" else "content"]), time)
         elif kind == "Plan":
             self._shown(frames.replied(event["text"]), time)
         elif kind in ("exited_review_mode", "ExitedReviewMode"):
@@ -140,6 +141,12 @@ class Rollout(Transcript):
         else:
             return kind in _QUIET_EVENTS
         return True
+
+    def _text(self, content: object) -> str:
+        for block in blocks(content):
+            if not block["type"].lower().endswith(_BLOCKS):
+                self.pass_over(block, "block", block["type"])
+        return text_of(content)
 
     def _add(self, draft: Draft) -> Draft:
         draft.undone = self._past_the_cut
