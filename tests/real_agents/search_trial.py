@@ -8,6 +8,7 @@ import sys
 from agent_trial import HOME, NOTE, PALACE, PINNED, run, session_texts, write
 from scripted_model import FIRST_PROMPT, LAST_PROMPT, LAST_REPLY, serve
 
+from palace.install.setup import set_up
 from palace_wrappers.agents import spec, stores_of
 
 # Each points its agent at the scripted model, and returns the command that takes a prompt with no terminal.
@@ -17,6 +18,12 @@ def copilot_cli(url):
     os.environ.update(COPILOT_PROVIDER_BASE_URL=url, COPILOT_PROVIDER_TYPE="anthropic", COPILOT_MODEL="scripted")
     os.environ.update(COPILOT_PROVIDER_API_KEY="none", COPILOT_OFFLINE="true")
     return ["copilot", "--allow-tool=palace", "--prompt"]
+
+
+def goose(url):
+    write(".config/goose/config.yaml", "GOOSE_PROVIDER: anthropic\nGOOSE_MODEL: scripted\n")
+    os.environ.update(ANTHROPIC_HOST=url, ANTHROPIC_API_KEY="none", GOOSE_DISABLE_KEYRING="1")
+    return ["goose", "run", "--text"]
 
 
 def qwen(url):
@@ -83,6 +90,7 @@ def cn(url):
 
 CLIENTS = {
     "copilot-cli": copilot_cli,
+    "goose": goose,
     "qwen": qwen,
     "crush": crush,
     "kimi": kimi,
@@ -123,13 +131,14 @@ def trial(agent, url, requests):
     (session,) = read(agent)
     assert session.cwd == str(HOME / "project") and session.calls
     if agent not in NOT_RESUMED:
-        _, *reopen = spec(agent).resume(session.id)
+        reopen = [word for word in spec(agent).resume(session.id)[1:] if word != "session"]  # Goose's `run` stands in
         run(program, *options, LAST_PROMPT, *reopen)
         assert [turn.text for turn in read(agent)[-1].turns[-2:]] == [LAST_PROMPT, LAST_REPLY]
     run(PALACE.with_name("palace-session"), "--min-messages", "1")
     assert FIRST_PROMPT in session_texts(FIRST_PROMPT)
     assert "listens on" not in session_texts(NOTE), "palace's own result was mined"
     assert "quokka" not in session_texts(PINNED), "the wake-up was mined as speech"
+    assert not set_up([agent], dry_run=True)[0].changes, "the client rewrote what setup wrote"
 
 
 if __name__ == "__main__":

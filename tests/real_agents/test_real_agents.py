@@ -10,7 +10,7 @@ import pytest
 
 PROGRAMS = {"opencode": "opencode", "claude-code": "claude", "codex": "codex", "pi": "pi", "gemini": "gemini"}
 OTHERS = {"copilot-cli": "copilot", "continue": "cn"} | {
-    name: name for name in ("qwen", "crush", "kimi", "droid", "openclaw", "cline", "kilo")
+    name: name for name in ("goose", "qwen", "crush", "kimi", "droid", "openclaw", "cline", "kilo")
 }
 # Only loopback can be reached, and every process ends with the trial.
 NAMESPACES = ["unshare", "--map-root-user", "--net", "--pid", "--kill-child", "--mount-proc"]

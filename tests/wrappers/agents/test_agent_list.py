@@ -55,8 +55,10 @@ def test_every_place_where_an_agent_looks_lies_under_its_traces(name, platform, 
 
 
 @pytest.mark.parametrize("name", TRACES)
-def test_a_spec_has_its_name(name):
+def test_an_agent_has_its_name_and_its_rows_in_the_manual(name):
     assert spec(name).name == name
+    stores, evidence = (section for section in MANUAL.split("\n## ") if section.startswith(("Where ", "What was seen")))
+    assert f"`{name}`" in stores and f"`{name}`" in evidence
 
 
 def test_only_the_agents_that_are_there_are_imported(home):

@@ -1,6 +1,7 @@
 """Records that no recorded store has, made up in the shapes of each client's source."""
 
 import json
+import shutil
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime
@@ -9,7 +10,7 @@ import pytest
 import zstandard
 
 from reading import listed, only, sessions, tools, write
-from support import sql
+from support import configure, holding, mine_docs, mine_sessions, sql
 from terminal_agents import found, lay_out, speech, tokens, undone
 
 START = 1_772_359_200
@@ -127,6 +128,11 @@ def test_aider_tells_its_own_lines_from_the_same_marks_in_a_reply(tmp_path):
     assert (call.model, call.input, call.cache_write, call.cache_read, call.cost) == ("big", 1000, 2000, 9000, 0.02)
 
 
+def test_an_aider_prompt_that_lost_its_spaces_is_kept_where_no_reply_can_be(tmp_path):
+    session = aider(tmp_path, "#### /add a.py  \n> Added a.py  \n\n#### Fix it\n\n#### Cause\nA typo.\n")
+    assert speech(session) == [("user", "Fix it"), ("assistant", "#### Cause\nA typo.")]
+
+
 def test_what_aider_relays_to_its_editor_is_no_prompt(tmp_path):
     body = "#### Design it  \n\nUse a table.\n\n> Tokens: 5 sent, 5 received.  \n\n#### Use a table.  \n\nDone.\n"
     assert [role for role, _ in speech(aider(tmp_path, body))] == ["user", "assistant", "assistant"]
@@ -138,6 +144,18 @@ def test_aider_ids_differ_between_projects_and_survive_a_move(tmp_path):
     )
     moved = (tmp_path / "a").rename(tmp_path / "c")
     assert two.id != one.id == only("aider", moved).id
+
+
+def test_aider_is_found_in_the_projects_that_the_palace_knows(home):
+    configure()
+    lay_out("aider", home)
+    project = home / "src/edge-proxy"
+    shutil.copytree(home / "src/billing-api", project / "node_modules/billing")
+    write(project / "README.md", ["# Edge proxy", "It holds the sockets of every dashboard open."])
+    assert len(listed("aider", project)) == 1
+    mine_docs(project)
+    assert mine_sessions().counts["new"] == 1
+    assert {hit.agent for hit in holding("every 20 seconds")} == {"aider"}
 
 
 def test_aider_takes_times_from_the_input_history_and_stamps_each_session(home):

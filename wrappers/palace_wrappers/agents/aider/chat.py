@@ -104,9 +104,10 @@ def _passages(body: str) -> Iterator[tuple[Kind, list[str]]]:
     kind: Kind = "notice"
     lines: list[str] = []
     blanks, prompted, unfinished = 0, False, False
+    asked = False  # the last prompt was for the model, and no command
     for line in f"{body.rstrip()}{line_end}".split("\n"):
         own = line.endswith(line_end)
-        prompt = own and line.startswith("#### ")
+        prompt = line.startswith("#### ") and (own or not asked)
         opens: Kind | None = None
         if not line.strip():
             if kind == "reply":
@@ -127,6 +128,8 @@ def _passages(body: str) -> Iterator[tuple[Kind, list[str]]]:
         if opens:
             yield kind, lines
             kind, lines = opens, []
+        if opens == "prompt":
+            asked = not line.startswith(("#### /", "#### !"))
         if kind != "reply":
             line = line.removeprefix("####" if kind == "prompt" else ">").removeprefix(" ").rstrip()
         lines.append(line)

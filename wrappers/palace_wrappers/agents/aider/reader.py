@@ -14,12 +14,12 @@ from palace.core.paths import typed_path
 from palace.core.records import digest
 from palace_wrappers.agents.aider.chat import Chat, Typed
 from palace_wrappers.parsing.jsonl import side_file, unreadable
-from palace_wrappers.parsing.listing import walk
 from palace_wrappers.parsing.session_table import each_alone
 from palace_wrappers.parsing.shapes import TOO_LONG
 from palace_wrappers.spec import Entry, Session
 
 HISTORY = ".aider.chat.history.md"
+_NO_PROJECTS = frozenset({".git", ".cache", ".venv", "venv", "node_modules", "site-packages", "__pycache__"})
 _TIME = r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d"
 _HEADER = re.compile(rf"\n# aider chat started at ({_TIME}) *(?=\n)")
 _FIRST_PROMPT = re.compile(r"\n#### .*")
@@ -38,10 +38,18 @@ def entries(store: Path, warn: Warn) -> Iterator[Entry]:
     if not store.is_dir():
         yield from _entries_in(store)
         return
-    histories = walk([store], lambda path: path.endswith(f"/{HISTORY}"), warn)
+    histories = sorted(_histories_below(store, warn))
     if not histories:
         raise SourceError(f"There is nothing from aider in {store}. Name a folder that has a {HISTORY} in or below it.")
-    yield from each_alone([Path(history) for history in histories], _entries_in)
+    yield from each_alone(histories, _entries_in)
+
+
+def _histories_below(top: Path, warn: Warn) -> Iterator[Path]:
+    """Every update looks again, so this keeps out of the folders that are large and hold no project."""
+    for folder, inside, files in os.walk(top, onerror=lambda error: warn(str(unreadable(error.filename, error)))):
+        inside[:] = [name for name in inside if name not in _NO_PROJECTS]
+        if HISTORY in files:
+            yield Path(folder, HISTORY)
 
 
 def _entries_in(path: Path) -> Iterator[Entry]:

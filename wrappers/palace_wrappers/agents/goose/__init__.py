@@ -10,8 +10,8 @@ def _wiring(command: list[str]) -> Wiring:
     launch = {"cmd": command[0], "args": [*command[1:], "mcp"]}
     options = {"type": "stdio", "name": "palace", "enabled": True, "timeout": 300}
     server = Server((folder / "config.yaml",), ("extensions",), launch, options)
-    # A well-known tool for database migrations is called `goose` too, so only the folder tells.
-    return Wiring(folders=(folder,), servers=(server,), skills=shared_skills())
+    # A well-known tool for database migrations is called `goose` too, so only its folders tell.
+    return Wiring(folders=(folder, *reader.stores()), servers=(server,), skills=shared_skills())
 
 
 AGENT = Agent(
