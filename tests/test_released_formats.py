@@ -1,12 +1,14 @@
 """What a release stored opens, whole, in every later one. The fixtures are never made again."""
 
+import json
+import os
 import shutil
 
 import pytest
 
 from palace import Palace
 from palace.core import paths
-from support import FIXTURES, configure, holding, install, mine_sessions, moved, run, run_json, sql
+from support import FIXTURES, ROOT, configure, holding, install, mine_sessions, moved, run, run_json, sql, write
 
 FORMAT_1 = FIXTURES / "palace-format-1"
 
@@ -54,3 +56,60 @@ def test_format_1_text_is_found_without_its_accents():
     with Palace() as palace:
         assert palace.find("ΟΔΟΣ").words and palace.search("ΟΔΟΣ")[0].id == "f00d"
     sql(catalog, "INSERT INTO words (words, rank) VALUES ('integrity-check', 1)")
+
+
+def copied(path=FORMAT_1 / "palace"):
+    configure()
+    return shutil.copytree(path, paths.palace_home()) / "catalog.sqlite3"
+
+
+def kept(catalog):
+    """What an upgrade must leave as it is."""
+    return sql(
+        catalog, "SELECT d.id, d.text, hash FROM drawers d LEFT JOIN vectors v ON v.row = d.vector ORDER BY d.row"
+    )
+
+
+def test_an_upgrade_needs_no_model_and_keeps_every_id(tmp_path):
+    before = kept(catalog := copied())
+    run("palace", "status", env={"HF_HOME": str(tmp_path / "no-model"), "HF_HUB_OFFLINE": "1"})
+    assert sql(catalog, "PRAGMA user_version") == [(2,)] and kept(catalog) == before
+    install("opencode-2/opencode.db")
+    mine_sessions()  # with a newer reader
+    with Palace() as palace:
+        assert all(palace.show(cited).source_id for cited, *_ in before)
+        assert palace.usage().total.calls
+
+
+def test_doctor_and_dry_runs_leave_format_1_as_it_is():
+    before = (catalog := copied()).read_bytes()
+    install("opencode-2/opencode.db")
+    assert "sound, with 9 sources" in run("palace", "doctor", code=None).stdout
+    for command in (["update"], ["forget", "--project", "shop"], ["import", FORMAT_1 / "export.jsonl"]):
+        run("palace", *command, "--dry-run")
+    run("palace-session", "--dry-run")
+    assert catalog.read_bytes() == before and not list(catalog.parent.glob("snapshots/*"))
+
+
+def test_a_read_only_palace_of_format_1_is_searched(monkeypatch):
+    before = (catalog := copied()).read_bytes()
+    monkeypatch.setattr(os, "access", lambda path, mode: mode != os.W_OK)  # root can write whatever the mode says
+    assert holding("fx_rate_at_capture") and catalog.read_bytes() == before
+
+
+@pytest.mark.parametrize("target", ["palace.store.snapshots.flush", "palace.store.parts.content_digest"])
+def test_a_kill_in_mid_upgrade_loses_nothing(tmp_path, target):
+    before = kept(catalog := copied())
+    plan = {"target": target, "call": 1 if "flush" in target else 4, "when": "after", "delay": 0, "signal": 9}
+    sabotage = json.dumps(plan | {"group": False, "log": str(tmp_path / "fired")})
+    run("palace", "status", code=-9, env={"SABOTAGE": sabotage, "PYTHONPATH": str(ROOT / "tests/saboteur")})
+    assert sql(catalog, "PRAGMA user_version") == [(1,)]
+    assert run_json("palace", "status")["sources"] == 9 and kept(catalog) == before
+
+
+def test_a_snapshot_of_format_1_is_restored():
+    configure()
+    snapshot = paths.palace_home() / "snapshots/catalog-20260401T120000.000000Z.sqlite3"
+    write(snapshot, (FORMAT_1 / "palace/catalog.sqlite3").read_bytes())
+    assert "2026-04-01" in run("palace", "repair", "--yes").stdout
+    assert holding("fx_rate_at_capture")

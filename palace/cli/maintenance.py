@@ -182,4 +182,6 @@ def _say_losses(erasure: Erasure) -> str:
     amounts = [counted(len(erasure.whole), "source")] if erasure.whole else []
     if erasure.in_part:
         amounts.append(f"part of {counted(len(erasure.in_part), 'source')}")
+    if erasure.unfiled:
+        amounts.append(f"the usage of {counted(erasure.unfiled, 'short session')}")
     return " and ".join(amounts)

@@ -200,6 +200,7 @@ class Erasure(msgspec.Struct, frozen=True):
     marks: list[str]
     whole: list[Loss]
     in_part: list[Loss]
+    unfiled: int = 0  # sessions of which the palace has only the usage
 
 
 class UsageRow(msgspec.Struct, kw_only=True):

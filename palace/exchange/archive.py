@@ -2,20 +2,24 @@
 
 import codecs
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Annotated, BinaryIO
 
 import msgspec
+from msgspec.structs import replace
 
 from palace.core import limits
-from palace.core.errors import SourceError
-from palace.core.records import Count, Source, Version
+from palace.core.errors import SourceError, UnknownName
+from palace.core.records import Count, Source, Usage, Version
 from palace.core.report import Report
 from palace.core.requests import Filters
 from palace.exchange.decoding import FORMAT, decode
 from palace.exchange.merge import merging
-from palace.store import blocks, filing, sources
+from palace.store import blocks, filing, sources, usage
 from palace.store.blocks import Block
 from palace.store.catalog import Catalog
+from palace.store.marks import Blocklist
+from palace.workspace import purge
 from palace.workspace.workspace import Workspace
 
 _MOST_REPORTED = 1_000
@@ -25,9 +29,18 @@ class Line(msgspec.Struct, frozen=True, tag_field="type"):
     format: int
 
 
-class SourceLine(Line, frozen=True, tag="source"):
+class UsageLine(Line, frozen=True, tag="usage"):
+    """It stands alone for a session that is not filed."""
+
+    author: str
+    machine: str
+    usage: Usage
+
+
+class SourceLine(Line, frozen=True, tag="source", omit_defaults=True):
     version: Version
     source: Source
+    spent: UsageLine | None = None
 
 
 class ForgottenLine(Line, frozen=True, tag="forgotten"):
@@ -39,7 +52,7 @@ class RemovedLine(Line, frozen=True, tag="removed"):
     revision: Count
 
 
-AnyLine = SourceLine | ForgottenLine | RemovedLine
+AnyLine = SourceLine | ForgottenLine | RemovedLine | UsageLine
 
 
 def tombstones(catalog: Catalog) -> list[ForgottenLine | RemovedLine]:
@@ -48,17 +61,38 @@ def tombstones(catalog: Catalog) -> list[ForgottenLine | RemovedLine]:
 
 
 def export(space: Workspace, filters: Filters, out: BinaryIO) -> int:
-    """One moment of the palace. Returns the number of sources."""
+    """Returns the number of sources. Each is read by itself, so a slow reader of the export holds up no writer."""
+    spenders: dict[str, usage.Spender] = {}
     with space.reading() as catalog:
-        rows = sources.matching(catalog, filters)
-        for line in tombstones(catalog):  # first, so that an import never files what it is about to forget
-            out.write(msgspec.json.encode(line) + b"\n")
-        blocklist = blocks.Blocklist(catalog)  # a forget may be under way
-        for row in rows:
-            if source := blocklist.apply(sources.record(catalog, row)):
-                out.write(msgspec.json.encode(SourceLine(FORMAT, row.version, source)) + b"\n")
-        out.flush()
-        return len(rows)
+        chosen = dict.fromkeys(row.key for row in sources.matching(catalog, filters))
+        first = tombstones(catalog)  # so that an import never files what it is about to forget
+        with suppress(UnknownName):  # a wing of docs, say
+            spenders = {spender.key: spender for spender in usage.spenders(catalog, filters)}
+    out.writelines(msgspec.json.encode(line) + b"\n" for line in first)
+    count = 0
+    for key in dict.fromkeys([*chosen, *spenders]):
+        with space.reading() as catalog:
+            blocklist = Blocklist(catalog) if purge.is_demanded(catalog) else None  # a forget is under way
+            spent = _usage_line(catalog, spenders[key], filters, blocklist) if key in spenders else None
+            row = sources.by_key(catalog, key) if key in chosen else None
+            source = row and sources.record(catalog, row)
+            source = blocklist.apply(source) if source and blocklist else source
+        if row and source:
+            source = replace(source, undone=any(turn.undone for turn in source.turns))
+            out.write(msgspec.json.encode(SourceLine(FORMAT, row.version, source, spent)) + b"\n")
+            count += 1
+        elif spent:
+            out.write(msgspec.json.encode(spent) + b"\n")
+    out.flush()
+    return count
+
+
+def _usage_line(
+    catalog: Catalog, spender: usage.Spender, filters: Filters, blocklist: Blocklist | None
+) -> UsageLine | None:
+    spent = usage.record(catalog, spender, *filters.times)
+    spent = blocklist.apply_to_usage(spent) if blocklist else spent
+    return UsageLine(FORMAT, spender.author, spender.machine, spent) if spent.calls else None
 
 
 def import_lines(space: Workspace, file: BinaryIO, name: str, report: Report, *, dry_run: bool) -> None:
@@ -78,7 +112,10 @@ def import_lines(space: Workspace, file: BinaryIO, name: str, report: Report, *,
                 elif line:
                     merger.blocks(forgotten)
                     forgotten.clear()
-                    merger.source(line.source, line.version)
+                    if isinstance(line, SourceLine):
+                        merger.source(line.source, line.version)
+                    if spent := line.spent if isinstance(line, SourceLine) else line:
+                        merger.usage(spent.usage, spent.author, spent.machine)
             except SourceError as error:
                 report.fail(f"line {number} of {name}", str(error))
                 if (bad := bad + 1) >= _MOST_REPORTED:

@@ -2,8 +2,8 @@
 
     <folder>/palace-<id>/<key>.<role><tag>.<parts>.<size>-<hash>.json
 
-The role is `s` for a source, `p` for earlier turns of a long session, `t` for the tombstones, and `k` for a
-source that was taken back to be kept at home.
+The role is `s` for a source, `p` for earlier turns of a long session, `u` for an hour of a session's usage, `t`
+for the tombstones, and `k` for a source that was taken back to be kept at home.
 """
 
 import re
@@ -17,14 +17,14 @@ import msgspec
 from palace.core import limits
 from palace.core.errors import SourceError
 from palace.core.files import write_atomically
-from palace.core.records import Source, Turn, Version, digest
+from palace.core.records import Source, Turn, Usage, Version, digest
 from palace.exchange.archive import ForgottenLine, RemovedLine
-from palace.exchange.decoding import Versioned, decode
+from palace.exchange.decoding import FORMAT, Versioned, decode
 from palace.store.sources import Row
 
 TOMBSTONES = "0" * 32
 
-_NAME = re.compile(r"([0-9a-f]{32})\.([sptk][0-9a-f]{16})\.([0-9a-f]{8})\.(\d+)-([0-9a-f]{16})\.json")
+_NAME = re.compile(r"([0-9a-f]{32})\.([sputk][0-9a-f]{16})\.([0-9a-f]{8})\.(\d+)-([0-9a-f]{16})\.json")
 
 
 class Head(Versioned, frozen=True):
@@ -38,6 +38,12 @@ class Head(Versioned, frozen=True):
 class Part(Versioned, frozen=True):
     turns: tuple[Turn, ...]
     vectors: list[tuple[str, bytes, bytes]]
+
+
+class Spent(Versioned, frozen=True):
+    author: str
+    machine: str
+    usage: Usage
 
 
 class Tombstones(Versioned, frozen=True):
@@ -81,6 +87,12 @@ class File(NamedTuple):
             raise SourceError(f"{error.strerror}. Check its permissions") from None
         raise Incomplete
 
+    @property
+    def is_format_1(self) -> bool:
+        with suppress(OSError), self.path.open("rb") as file:
+            return file.read(12) == b'{"format":1,'
+        return False
+
     def read(self, shape: type[P]) -> P:
         payload: P = decode(self.verified(), shape)
         return payload
@@ -96,11 +108,12 @@ def listing(folder: Path) -> list[File]:
 
 
 def tag(role: str, *content: object) -> str:
-    return role + digest(msgspec.json.encode(content))[:16]
+    """A file's tag changes with the format, so that an upgraded palace writes all of its own anew."""
+    return role + digest(msgspec.json.encode((FORMAT, *content) if role else content))[:16]
 
 
-def source_tag(row: Row, role: str = "s") -> str:
-    return tag(role, row.version, row.digest)
+def source_tag(row: Row) -> str:
+    return tag("s", row.version, row.digest)
 
 
 def write(folder: Path, name: str, parts: str, payload: Versioned) -> File:

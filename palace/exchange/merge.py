@@ -7,15 +7,17 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from palace.core.records import WRITTEN, Source, Version
+from palace.core.records import WRITTEN, Source, Usage, Version
 from palace.core.report import Outcome, Report, Status
+from palace.core.requests import Filters
 from palace.core.text import storable
 from palace.ingest import history
 from palace.ingest.admit import Gate, KeptOut, admit_version
 from palace.ingest.batch import Batch
-from palace.store import blocks, filing, parts, sources
-from palace.store.blocks import Block, Blocklist
+from palace.store import blocks, filing, parts, sources, usage
+from palace.store.blocks import Block
 from palace.store.catalog import Catalog
+from palace.store.marks import Blocklist, ancestor_keys
 from palace.store.vectors import Packed
 from palace.workspace import purge
 from palace.workspace.mining import mining
@@ -23,6 +25,8 @@ from palace.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from palace.ingest.miner import Chunked
+
+CALL_CHARS = 200  # about what a call weighs in a batch
 
 
 @contextmanager
@@ -55,12 +59,13 @@ class Merger:
             self.flush()
             with self.catalog.transaction():
                 cleaned = (replace(block, label=storable(block.label)) for block in incoming)
+                blocked = blocks.would_block(self.catalog, incoming)
+                blocks.merge(self.catalog, cleaned)
                 # Erasing costs the older snapshots, so it is not done for text that was never here.
-                if any(block.active for block in blocks.merge(self.catalog, cleaned)) and self._holds_blocked():
+                if blocked and self._holds_blocked():
                     purge.demand(self.catalog)
         else:
-            known = ((block, blocks.by_mark(self.catalog, block.mark)) for block in incoming if block.active)
-            self._foreseen += [block.mark for block, held in known if not held or held.revision <= block.revision]
+            self._foreseen += blocks.would_block(self.catalog, incoming)
         self._blocklist = Blocklist(self.catalog, self._foreseen)
 
     def removal(self, key: str, revision: int) -> None:
@@ -92,7 +97,8 @@ class Merger:
             return
         same = stored and stored.digest == parts.content_digest(source)
         status: Status = "unchanged" if same else "changed" if stored else "new"
-        if stored and not self._supersedes(source, version, stored):
+        took_back = given.undone and not any(turn.undone for turn in given.turns)
+        if stored and not self._supersedes(source, version, stored, took_back):
             self.report.note(source.key, Outcome("unchanged", label))
         elif not self.catalog.writable:
             self.report.note(source.key, Outcome(status, label))
@@ -100,6 +106,13 @@ class Merger:
             chunked = self._miner().chunk(source)
             land = partial(self._land, chunked, version, vectors, Outcome(status, label))
             self._batch.add_source(land, source.key, chunked.characters)
+
+    def usage(self, given: Usage, author: str, machine: str) -> None:
+        """Calls are only ever added, so no version is needed."""
+        spender = admit_version(Version(0, 0, 0, author, machine))
+        if self.catalog.writable and (admitted := Gate(self._space.config, self._blocklist).admit_usage(given)):
+            write = partial(usage.add, self.catalog, admitted, spender.author, spender.machine)
+            self._batch.add_source(write, f"usage of {admitted.key}", CALL_CHARS * len(admitted.calls))
 
     def _land(self, chunked: "Chunked", version: Version | None, vectors: Sequence[Packed], outcome: Outcome) -> None:
         if vectors:
@@ -134,15 +147,24 @@ class Merger:
     def _holds_blocked(self) -> bool:
         blocklist = Blocklist(self.catalog)
         held = (sources.record(self.catalog, row) for row in sources.every(self.catalog))
-        return any(blocklist.apply(source) != source for source in held)
+        spenders = usage.spenders(self.catalog, Filters())
+        cutoffs = (
+            (one, blocklist.cutoff(one.key, *ancestor_keys(one.agent, one.name, one.parent))) for one in spenders
+        )
+        return any(cutoff > one.started for one, cutoff in cutoffs) or any(
+            blocklist.apply(source) != source for source in held
+        )
 
     def _stored(self, key: str) -> sources.Row | None:
         if key in self._batch:
             self.flush()
         return sources.by_key(self.catalog, key)
 
-    def _supersedes(self, source: Source, version: Version | None, stored: sources.Row) -> bool:
-        """Of two copies of a session, what only the loser says is kept too."""
+    def _supersedes(self, source: Source, version: Version | None, stored: sources.Row, took_back: bool) -> bool:
+        """Of two copies of a session, what only the loser says is kept too.
+
+        A copy of format 1 that `took_back` turns has left them out.
+        """
         if stored.digest == parts.content_digest(source):
             return version is not None and version > stored.version
         held = self._blocklist.apply(sources.record(self.catalog, stored))
@@ -153,15 +175,13 @@ class Merger:
             return True
         wins = _wins(source, version, held, stored.version)
         if version and wins:
-            self._keep_branch(held, stored.version, source, version)
+            undone = took_back and stored.latest <= version.latest
+            fork, lost = history.branch(held, source, stored.author, undone=undone), stored.version
         elif version:
-            self._keep_branch(source, version, held, stored.version)
-        return wins
-
-    def _keep_branch(self, loser: Source, lost: Version, winner: Source, won: Version) -> None:
-        taken_back = winner.undone and lost.latest <= won.latest
-        if lost.author != won.author and not taken_back and (fork := history.branch(loser, winner, lost.author)):
+            fork, lost = history.branch(source, held, version.author), version
+        if version and fork:
             self.source(fork, lost)
+        return wins
 
 
 def _wins(source: Source, version: Version | None, held: Source, held_version: Version) -> bool:
@@ -174,7 +194,12 @@ def _wins(source: Source, version: Version | None, held: Source, held_version: V
     # Copies of one version differ by each machine's own redaction rules, which stays so, or by lines that
     # were forgotten before an undo, which come back.
     theirs, mine = _lines_left(source), _lines_left(held)
-    return (sum(theirs), theirs) > (sum(mine), mine)
+    return (sum(theirs), theirs, _flags(source)) > (sum(mine), mine, _flags(held))
+
+
+def _flags(source: Source) -> list[tuple[bool, bool]]:
+    """Two machines may have split off one fork at different moments."""
+    return [(turn.undone, turn.copied) for turn in source.turns]
 
 
 def _lines_left(source: Source) -> list[int]:

@@ -4,7 +4,9 @@ A palace offers each source that the folder lacks. Files carry whole states, nev
 late, twice or not at all does no harm.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -14,12 +16,14 @@ from palace.core import config, limits
 from palace.core.errors import PalaceError, SourceError
 from palace.core.records import PART_TURNS, Turn, digest
 from palace.core.report import Report, Traffic
+from palace.core.requests import Filters
+from palace.core.text import one_line
 from palace.exchange import folder as files
 from palace.exchange.archive import ForgottenLine, RemovedLine, tombstones
 from palace.exchange.decoding import FORMAT, Versioned
-from palace.exchange.folder import TOMBSTONES, File, Head, Incomplete, Part, Tombstones
+from palace.exchange.folder import TOMBSTONES, File, Head, Incomplete, Part, Spent, Tombstones
 from palace.exchange.merge import Merger, merging
-from palace.store import inputs, names, sources
+from palace.store import inputs, names, sources, usage
 from palace.store.catalog import Catalog
 from palace.store.database import machine_id
 from palace.store.vectors import Packed, packed_of
@@ -42,6 +46,7 @@ def sync(space: Workspace, shared: Path, report: Report) -> Traffic:
         receiver.run()
         merger.settle()
         _warn_of_idle_names(space, merger.catalog)
+        _warn_of_older_palaces(space, own, receiver.found)
         _Sender(space, merger.catalog, own, traffic, receiver.found).run(receiver.awaited)
     return traffic
 
@@ -61,6 +66,25 @@ def _warn_of_idle_names(space: Workspace, catalog: Catalog) -> None:
         idle -= _kept_by(settings, wing, project)
     for name in sorted(idle):
         space.warn(f"The config keeps {name!r} at home, but no wing or project has that name. Check its spelling.")
+
+
+def _warn_of_older_palaces(space: Workspace, own: Path, found: list[File]) -> None:
+    theirs = (file for file in found if file.path.parent != own and file.whole and file.role in "st")
+    for folder, group in groupby(theirs, key=lambda file: file.path.parent):
+        sample = sorted(group, key=lambda file: file.size)[:20]
+        if not all(file.is_format_1 for file in sample):
+            continue
+        authors: Counter[str] = Counter()
+        for file in sample:
+            with suppress(Incomplete, SourceError):
+                authors[one_line(file.read(Head).version.machine, limits.NAME_CHARS)] += 1
+        # It also passes on what it had from this machine.
+        name = next((name for name, _ in authors.most_common() if name != space.machine), next(iter(authors), ""))
+        space.warn(
+            f"Upgrade palace on {name or 'another machine'}, whose files in {folder.name} have format 1. Until then "
+            "nothing is lost, but it cannot read what this machine sends or forgets. "
+            "If it is retired, delete that folder."
+        )
 
 
 def _receipts(catalog: Catalog, own: Path) -> set[str]:
@@ -84,7 +108,7 @@ class _Receiver:
 
     def run(self) -> None:
         # What is forgotten comes first, so that it is never filed.
-        for role, take in (("t", self._tombstones), ("s", self._source)):
+        for role, take in (("t", self._tombstones), ("s", self._source), ("u", self._usage)):
             known = _receipts(self._catalog, self._own)
             unread = [file for file in self.found if file.role == role and file.receipt not in known]
             taken = []
@@ -114,6 +138,10 @@ class _Receiver:
         for line in lines:
             if isinstance(line, RemovedLine):
                 self._merger.removal(line.key, line.revision)
+
+    def _usage(self, file: File) -> None:
+        spent = self._read(file, Spent)
+        self._merger.usage(spent.usage, spent.author, spent.machine)
 
     def _source(self, file: File) -> None:
         stored = sources.by_key(self._catalog, file.key)
@@ -151,6 +179,7 @@ class _Sender:
 
     def run(self, awaited: set[str]) -> None:
         offered = {file.name for file in self._theirs}
+        taken_back = {file.key for file in self._theirs if file.role == "k"}
         machine = self._catalog.meta("machine")
         with self._catalog.transaction(write=False):
             if lines := tombstones(self._catalog):
@@ -158,11 +187,16 @@ class _Sender:
             for row in sources.every(self._catalog):
                 name = f"{row.key}.{files.source_tag(row)}"
                 if self._stays_home(row):
-                    self._take_back(row)
-                elif row.author != machine and f"{row.key}.{files.source_tag(row, 'k')}" in offered:
+                    self._take_back(row.key)
+                elif row.author != machine and row.key in taken_back:
                     continue
                 elif name in self._present or not (name in offered or (row.key in awaited and row.author != machine)):
                     self._source(row, name)
+            for spender in usage.spenders(self._catalog, Filters()):
+                if _kept_by(self._settings, spender.wing, spender.project):
+                    self._take_back(spender.key)
+                elif spender.author == machine or spender.key not in taken_back:
+                    self._usage(spender, offered)
         self._tidy()
 
     def _sound(self, file: File) -> bool:
@@ -176,11 +210,20 @@ class _Sender:
         originals = sources.by_name(self._catalog, row.copy_of) if row.copy_of else []
         return any(_kept_by(self._settings, one.wing, one.project) for one in (row, *originals))
 
-    def _take_back(self, row: sources.Row) -> None:
+    def _take_back(self, key: str) -> None:
         """If it was sent before, leave word, or a machine that has it would put it back."""
-        for tag in self._tags[row.key]:
-            if tag[0] in "sk":
-                self._offer(f"{row.key}.k{tag[1:]}", Versioned(FORMAT))
+        if sent := sorted(tag for tag in self._tags[key] if tag[0] in "sku"):
+            self._offer(f"{key}.k{sent[0][1:]}", Versioned(FORMAT))
+
+    def _usage(self, spender: usage.Spender, offered: set[str]) -> None:
+        """An hour at a time, so that a long session's is not sent again."""
+        for hour in usage.hours(self._catalog, spender):
+            name = f"{spender.key}.{files.tag('u', hour)}"
+            if name in self._present:
+                self._wanted.add(name)
+            elif name not in offered:
+                spent = usage.record(self._catalog, spender, hour.start, hour.start + usage.HOUR)
+                self._offer(name, Spent(FORMAT, spender.author, spender.machine, spent))
 
     def _source(self, row: sources.Row, name: str) -> None:
         parts = sorted(tag for tag in self._tags[row.key] if tag[0] == "p")

@@ -6,7 +6,7 @@ from palace.core import config, limits
 from palace.core.errors import PalaceError, SourceError, UsageError
 from palace.core.records import Source, Usage, Version
 from palace.core.text import one_line, storable
-from palace.store.blocks import Blocklist
+from palace.store.marks import Blocklist
 
 EXCLUDED = "in an excluded folder"
 FORGOTTEN = "forgotten"
@@ -30,7 +30,8 @@ class Gate:
         if self._excludes(source.places):
             raise KeptOut(EXCLUDED)
         # Before redaction too: a rule added since would change a forgotten line past recognition.
-        return self._unforgotten(scrub(self._unforgotten(source), self._settings))
+        left = self._unforgotten(replace(source, undone=False))
+        return self._unforgotten(scrub(left, self._settings))
 
     def admit_usage(self, usage: Usage) -> Usage | None:
         """None if none of its calls may be counted."""
@@ -44,7 +45,7 @@ class Gate:
                 call, id=_name(call.id), model=_name(call.model), provider=_name(call.provider), tier=_name(call.tier)
             )
             for call in usage.calls
-            if call.time.year in limits.YEARS and 0 <= (call.cost or 0) < limits.CALL_DOLLARS
+            if 1970 <= call.time.year < limits.YEARS.stop and 0 <= (call.cost or 0) < limits.CALL_DOLLARS
         )
         usage = replace(usage, calls=calls, **names)
         usage = self._blocklist.apply_to_usage(usage) if self._blocklist else usage

@@ -12,6 +12,8 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
+
 from palace.core.config import Config
 from palace.core.errors import PalaceError, Warn
 from palace.core.progress import Progress
@@ -22,11 +24,11 @@ from palace.ingest import sessions, stage
 from palace.ingest.admit import Gate, KeptOut
 from palace.ingest.batch import Batch
 from palace.ingest.history import Reading
-from palace.store import filing, inputs, names, parts, sources, usage
-from palace.store.blocks import Blocklist
+from palace.store import blocks, filing, inputs, names, parts, sources, usage
 from palace.store.catalog import Catalog
 from palace.store.database import is_database_error
 from palace.store.inputs import Seen
+from palace.store.marks import Blocklist, key_mark
 from palace.store.sources import Row
 
 if TYPE_CHECKING:
@@ -154,7 +156,25 @@ class Feed:
 
     def admit(self, source: Source) -> Source:
         """The source as it may be offered. It raises KeptOut."""
-        return self._gate.admit(source)
+        try:
+            return self._gate.admit(source)
+        except KeptOut:
+            if source.parent and not self.dry_run:
+                self._forget_with_parent(source)
+            raise
+
+    def _forget_with_parent(self, source: Source) -> None:
+        """A forgotten session's later sub-agent is blocked under the same label, so that its own are too."""
+        catalog, mark = self._catalog, key_mark(source.key)
+        inherited = blocks.in_force(catalog, key_mark(source_key("session", source.parent, source.agent)))
+        if inherited and not blocks.in_force(catalog, mark):
+            with self._stopping_the_run():
+                self.commit()
+            with catalog.transaction():
+                blocks.merge(catalog, [replace(block, mark=mark) for block in inherited])
+                if sources.started_by(catalog, source.agent, source.name):
+                    blocks.demand_purge(catalog)
+            self._gate = Gate(self.config, Blocklist(catalog))
 
     def count(self, spent: Usage) -> None:
         if not self.dry_run and (admitted := self._gate.admit_usage(spent)):

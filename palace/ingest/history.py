@@ -51,19 +51,25 @@ def merged(filed: Sequence[Turn], fresh: Sequence[Turn], reading: Reading) -> tu
     return (*turns, *_unmatched(filed[old:], fresh[new:], reading, went_on_without=went_on))
 
 
-def lacks_ending(filed: Sequence[Turn], fresh: Sequence[Turn]) -> bool:
+def lacks_ending(filed: Source, fresh: Source) -> bool:
     """Whether the last thing that is filed as said is missing from a copy."""
-    last = max((index for index, turn in enumerate(filed) if _is_live(turn)), default=None)
-    return last is not None and all(old != last for old, _ in _matches(filed, fresh, Reading()))
+    last = max((index for index, turn in enumerate(filed.turns) if _is_live(turn)), default=None)
+    return last is not None and all(old != last for old, _ in _shared(filed, fresh))
 
 
-def branch(loser: Source, winner: Source, author: str) -> Source | None:
-    """A session that two machines each went on with: what only one copy says lives on as a fork."""
-    shared = {new for _, new in _matches(winner.turns, loser.turns, Reading())}
-    turns = tuple(replace(turn, copied=index in shared) for index, turn in enumerate(loser.turns))
+def branch(loser: Source, winner: Source, author: str, *, undone: bool = False) -> Source | None:
+    """Of two copies of a session, what only the loser says lives on as a fork. `undone` marks it as taken back."""
+    shared = {new for _, new in _shared(winner, loser)}
+    turns = tuple(
+        replace(turn, copied=index in shared, undone=turn.undone or undone) for index, turn in enumerate(loser.turns)
+    )
     if not any(_says_something(turn) and not turn.copied for turn in turns):
         return None
     return replace(loser, name=f"{loser.name}{BRANCH}{author[:6]}", parent=loser.name, turns=turns)
+
+
+def _shared(one: Source, other: Source) -> Iterator[tuple[int, int]]:
+    return _matches(one.turns, other.turns, Reading(better=one.reader != other.reader))
 
 
 def _matches(filed: Sequence[Turn], fresh: Sequence[Turn], reading: Reading) -> Iterator[tuple[int, int]]:

@@ -22,7 +22,8 @@ def with_history(catalog: Catalog, stored: Row, fresh: Source, reading: Reading,
     if not fresh.turns and not reading.undone:
         return EMPTIED
     machine, older = catalog.meta("machine"), fresh.time < held.time
-    if stored.author != machine and not reading.undone and history.lacks_ending(held.turns, fresh.turns):
+    from_elsewhere = stored.author != machine and not same_place
+    if from_elsewhere and history.lacks_ending(held, fresh):
         return history.branch(fresh, held, machine) or OLDER
     stale = older and not same_place
     reading = reading._replace(better=fresh.reader > held.reader, stale=stale)

@@ -1,17 +1,17 @@
 """Forgetting: work out what a request covers, block it, and purge it."""
 
-import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from palace.core.errors import PalaceError, UsageError
+from palace.core.errors import PalaceError, UnknownName, UsageError
 from palace.core.records import Source, Turn
 from palace.core.requests import Filters, Forgetting, Ref
 from palace.core.results import Erasure, Loss
 from palace.core.text import counted
 from palace.memory import browse
-from palace.store import blocks, sources
+from palace.store import blocks, marks, sources, usage
 from palace.store.catalog import Catalog
 from palace.store.describe import describe
 from palace.store.drawers import Drawer
@@ -21,15 +21,13 @@ from palace.workspace.mining import mining
 from palace.workspace.runs import recorded
 from palace.workspace.workspace import Workspace
 
-# Such lines recur all through a doc, and say nothing.
-_MARKUP = re.compile(r"[-=*_`~|:>#{}()\[\];, ]+|(```|~~~)\w{1,12}")
-
 
 @dataclass
 class _Cover:
     marks: set[str] = field(default_factory=set)
     whole: list[Row] = field(default_factory=list)
     in_part: dict[Row, str] = field(default_factory=dict)  # with the part that goes
+    unfiled: int = 0
 
 
 def preview(catalog: Catalog, request: Forgetting) -> Erasure:
@@ -39,25 +37,25 @@ def preview(catalog: Catalog, request: Forgetting) -> Erasure:
     _imported_copies(catalog, found)
     whole = [Loss(**describe(row)) for row in found.whole]
     in_part = [Loss(**describe(row), part=part) for row, part in found.in_part.items()]
-    return Erasure(request.label, sorted(found.marks), whole, in_part)
+    return Erasure(request.label, sorted(found.marks), whole, in_part, found.unfiled)
 
 
 def forget(space: Workspace, agreed: Erasure) -> None:
     with recorded(space.home, "forget"), mining(space) as catalog:
         with catalog.transaction():
-            blocks.set_marks(catalog, agreed.marks, agreed.label, active=True)
+            blocks.block(catalog, agreed.marks, agreed.label)
             purge.demand(catalog)
         purge.finish(space, catalog)
 
 
 def undo(space: Workspace, label: str) -> None:
     with mining(space) as catalog, catalog.transaction():
-        active = [block for block in blocks.listed(catalog) if block.active]
-        if not (marks := [block.mark for block in active if block.label == label]):
+        active = blocks.in_force(catalog)
+        if not (named := [block for block in active if block.label == label]):
             labels = "; ".join(sorted({block.label for block in active}))
             known = f"Give --undo one of these: {labels}." if labels else "Nothing is blocked."
             raise PalaceError(f"Nothing was forgotten as {label!r}. {known}" if label else known)
-        blocks.set_marks(catalog, marks, label, active=False)
+        blocks.lift(catalog, named)
 
 
 def _cover(catalog: Catalog, request: Forgetting) -> _Cover:
@@ -72,15 +70,29 @@ def _cover(catalog: Catalog, request: Forgetting) -> _Cover:
             _passage(catalog, found, row, drawer)
             return found
         rows = sources.by_id(catalog, row.id)
-        for parent in rows:  # which grows
-            rows += [child for child in sources.children(catalog, parent) if child not in rows]
     elif not rows:
-        rows = sources.matching(catalog, Filters(wing=request.wing, project=request.project))
+        filters = Filters(wing=request.wing, project=request.project)
+        rows = sources.matching(catalog, filters)
+        _usage_alone(catalog, found, filters, request.before)
+    met = set(rows)
+    for row in rows:  # which grows
+        belonging = {*sources.children(catalog, row), *sources.replaced_by(catalog, row)} - met
+        rows += sorted(belonging)
+        met |= belonging
     for row in rows:
         _source(found, row, sources.record(catalog, row), request.before)
     _twins(catalog, found, take=by_id)
     _forks(catalog, found)
     return found
+
+
+def _usage_alone(catalog: Catalog, found: _Cover, filters: Filters, cutoff: datetime | None) -> None:
+    """Of the sessions that were too short to file."""
+    with suppress(UnknownName):
+        for spender in usage.spenders(catalog, filters):
+            if not sources.by_key(catalog, spender.key) and (not cutoff or spender.started < cutoff.timestamp()):
+                found.marks.add(marks.before_mark(spender.key, cutoff) if cutoff else marks.key_mark(spender.key))
+                found.unfiled += 1
 
 
 def _refuse_if_an_id(catalog: Catalog, folder: Ref) -> None:
@@ -95,12 +107,12 @@ def _source(found: _Cover, row: Row, source: Source, cutoff: datetime | None) ->
     said = [turn for turn in source.turns if turn.text or turn.tools]
     going = [turn for turn in said if not cutoff or turn.time < cutoff]
     if cutoff and going:  # blocked by time, so that it is filed again from the turn where it is taken up
-        found.marks.add(blocks.before_mark(source, cutoff))
+        found.marks.add(marks.before_mark(source.key, cutoff))
     elif not cutoff or (not said and source.time < cutoff):
-        found.marks.update(blocks.source_marks(source))
+        found.marks.update(marks.source_marks(source))
     else:
         return
-    found.marks.update(blocks.turn_mark(turn) for turn in going if not turn.copied)
+    found.marks.update(marks.turn_mark(turn) for turn in going if not turn.copied)
     if going == said:
         found.whole.append(row)
     else:
@@ -112,11 +124,11 @@ def _twins(catalog: Catalog, found: _Cover, *, take: bool) -> None:
     if not any(row.kind == "doc" for row in found.whole):
         return
     for row in sorted(set(sources.of_kind(catalog, "doc")) - set(found.whole)):
-        marks = blocks.source_marks(sources.record(catalog, row))
+        own = marks.source_marks(sources.record(catalog, row))
         if not take:
-            found.marks.difference_update(marks)
-        elif found.marks.intersection(marks):
-            found.marks.update(marks)
+            found.marks.difference_update(own)
+        elif found.marks.intersection(own):
+            found.marks.update(own)
             found.whole.append(row)
 
 
@@ -125,7 +137,7 @@ def _imported_copies(catalog: Catalog, found: _Cover) -> None:
     names = {row.name for row in (*found.whole, *found.in_part) if not row.copy_of}
     for row in sources.imported_copies(catalog):
         if row.copy_of in names and row not in found.whole:
-            found.marks.add(blocks.source_marks(sources.record(catalog, row))[0])
+            found.marks.add(marks.source_marks(sources.record(catalog, row))[0])
             found.whole.append(row)
             found.in_part.pop(row, None)
 
@@ -135,15 +147,25 @@ def _forks(catalog: Catalog, found: _Cover) -> None:
     forks = sources.with_copied_turns(catalog)
     for fork in sorted(set(forks) - set(found.whole)):
         turns = sources.record(catalog, fork).turns
-        if lost := sum(turn.copied and blocks.turn_mark(turn) in found.marks for turn in turns):
+        if lost := sum(turn.copied and marks.turn_mark(turn) in found.marks for turn in turns):
             found.in_part.setdefault(fork, f"the {counted(lost, 'turn')} that this fork copied")
 
 
 def _passage(catalog: Catalog, found: _Cover, row: Row, drawer: Drawer) -> None:
     """Whole lines go, so a line that runs on into the next drawer goes from there too."""
-    going = list(_lines_of(sources.record(catalog, row), drawer))
-    found.marks.update(blocks.line_mark(owner, line) for owner, line in going)
-    found.in_part[row] = "\n".join(dict.fromkeys(line for _, line in going))
+    source = sources.record(catalog, row)
+    going = list(_lines_of(source, drawer))
+    lines = [line for _, line in going]
+    # An earlier wording of the turn is hidden, so no search would show that it still has these lines.
+    going += [(turn, line) for turn in source.turns if turn.undone for line in _all_lines(turn) if line in lines]
+    found.marks.update(marks.line_mark(owner, line) for owner, line in going)
+    found.in_part[row] = "\n".join(dict.fromkeys(lines))
+    if row.kind == "doc" and lines:
+        found.marks.add(marks.passage_mark(source, lines))
+        blocklist = marks.Blocklist(catalog, found.marks)
+        for other in sources.of_kind(catalog, "doc"):
+            if blocklist.apply(doc := sources.head(catalog, other)) != doc:
+                found.in_part.setdefault(other, "its copy of that")
     for copy in sources.saying(catalog, drawer.text, drawer.time):
         found.in_part.setdefault(copy, "its copy of that")
 
@@ -152,7 +174,7 @@ def _lines_of(source: Source, drawer: Drawer) -> Iterator[tuple[Source | Turn, s
     turns = source.turns[drawer.first - 1 : drawer.last]
     if source.kind != "session":
         lines = _lines("\n".join(source.text.split("\n")[drawer.first - 1 : drawer.last]))
-        yield from ((source, line) for line in lines if not _MARKUP.fullmatch(line))
+        yield from ((source, line) for line in lines if marks.says_something(line))
     elif not drawer.is_tool_work:
         said = [(turn, line) for turn in turns for line in _lines(turn.text)]
         yield from said[_covered([line for _, line in said], drawer)]
@@ -164,6 +186,11 @@ def _lines_of(source: Source, drawer: Drawer) -> Iterator[tuple[Source | Turn, s
             call = _lines("\n".join([tool.command, *tool.paths]))
             yield from ((turns[0], line) for line in call if any(line in joined for joined in shown))
             yield from ((turns[0], line) for line in _lines(tool.output) if line in shown)
+
+
+def _all_lines(turn: Turn) -> list[str]:
+    work = (text for tool in turn.tools for text in (tool.command, *tool.paths, tool.output))
+    return _lines("\n".join([turn.text, *work]))
 
 
 def _lines(text: str) -> list[str]:

@@ -61,8 +61,9 @@ def restore(space: Workspace, found: Restoration) -> Path:
         try:
             shutil.copy(found.snapshot, private_dir(bench) / FILE_NAME)
             with closing(Catalog(bench, write=True)) as catalog, catalog.transaction():
-                if any(block.active for block in blocks.merge(catalog, blocks.mirrored(space.home))):
+                if blocks.would_block(catalog, since := blocks.mirrored(space.home)):
                     purge.demand(catalog)
+                blocks.merge(catalog, since)
             space.index.discard()
             clear_runs(space.home)  # they failed on the catalog that is being replaced
             return snapshots.swap_in(space.home / FILE_NAME, bench / FILE_NAME)
@@ -73,7 +74,7 @@ def restore(space: Workspace, found: Restoration) -> Path:
 def rebuild(space: Workspace) -> int:
     """The vector index always, and the keyword index if it disagrees with the drawers."""
     with space.writing() as catalog:
-        if purge.is_demanded(catalog):
+        if purge.is_demanded(catalog) or blocks.unheeded(catalog):
             with mining(space):  # which finishes it
                 pass
         upkeep.mend_keywords(catalog)

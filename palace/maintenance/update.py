@@ -13,6 +13,7 @@ from palace.core.report import Report
 from palace.ingest import stage
 from palace.ingest.feed import Feed
 from palace.store import snapshots, upkeep, vectors
+from palace.workspace import purge
 from palace.workspace.mining import mining
 from palace.workspace.runs import clear_runs, recorded
 from palace.workspace.workspace import Workspace
@@ -57,7 +58,7 @@ def catch_up(space: Workspace) -> Report:
     report = _mine(space, session.stage_remembered)
     # Someone who has hooks and no timer needs snapshots too.
     taken = snapshots.listed(space.home)
-    recent = taken and dates.now() - snapshots.taken_at(taken[0]) < timedelta(days=1)
+    recent = taken and abs(dates.now() - snapshots.taken_at(taken[0])) < timedelta(days=1)
     if report.having("new", "changed") and not recent and not report.interrupted:
         with mining(space) as catalog:
             upkeep.take_snapshot(catalog)
@@ -102,6 +103,8 @@ def _mine(space: Workspace, wrapper: Wrapper) -> Report:
         try:
             wrapper(feed)
             feed.finish()
+            if purge.is_demanded(catalog):
+                purge.finish(space, catalog)
             if space.config.vectors != "exact" and not space.index.exists() and feed.report.having("new"):
                 space.index.start()  # Chroma is imported while the model runs
             space.embed_waiting(catalog, miner)

@@ -9,8 +9,8 @@ from palace.core.records import Kind, Source
 from palace.core.requests import Project
 from palace.ingest.admit import Gate, KeptOut
 from palace.store import blocks, names, sources
-from palace.store.blocks import Blocklist
 from palace.store.catalog import Catalog
+from palace.store.marks import Blocklist, key_mark
 from palace.workspace.workspace import Workspace
 
 
@@ -28,9 +28,7 @@ class Writer:
 
     def file(self, source: Source) -> sources.Row:
         """Writing something again lifts the block that forgetting it left."""
-        mark = blocks.source_marks(source)[0]
-        if (block := blocks.by_mark(self.catalog, mark)) and block.active:
-            blocks.set_marks(self.catalog, [mark], "", active=False)
+        blocks.lift(self.catalog, blocks.in_force(self.catalog, key_mark(source.key)))
         row = self._save(source)
         return sources.at_rows(self.catalog, [row])[row]
 

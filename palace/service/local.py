@@ -23,6 +23,7 @@ from palace.core.scope import EVERYTHING, Scope
 from palace.memory import browse, facts, notes, recap, wake_up
 from palace.store import names
 from palace.store.catalog import Catalog
+from palace.workspace.mining import erase_what_came_back
 from palace.workspace.workspace import Workspace
 
 
@@ -133,6 +134,7 @@ class LocalService:
         forget.undo(self._owned(), request.label)
 
     def _reading(self) -> AbstractContextManager[Catalog]:
+        erase_what_came_back(self._space)
         return self._space.reading(self._scope)
 
     def _owned(self) -> Workspace:

@@ -1,49 +1,93 @@
-"""What the user had palace forget, kept as hashes so that later mines, imports and syncs leave it out."""
+"""What the user had palace forget, kept as hashes so that later mines, imports and syncs leave it out.
+
+A block is one forget of one mark, and is known by its revision. An undo lifts the blocks that it has seen and no
+others, so no clock decides whether text comes back. `marks.py` says what a mark covers.
+"""
 
 from collections.abc import Iterable
-from datetime import datetime
-from functools import cached_property
 from pathlib import Path
 from typing import Annotated
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from palace.core.files import write_atomically
-from palace.core.records import BRANCH, Count, Source, Tool, Turn, Usage, digest
+from palace.core.records import Count, digest
 from palace.store import inputs
 from palace.store.catalog import Catalog
 from palace.store.filing import next_revision
 
-MIRROR = "forgotten.json"
+MIRROR = "forgotten.json"  # a copy outside the catalog, which keeps an older catalog from bringing anything back
+
+_MARK = r"\A(?:(?:source|text|line):\w{32}|before:\w{32}:-?\d{1,12}|passage:\w{32}:\d{1,6}:\w{32})\Z"
+# An undo of format 1 did not say which forget it meant, and lifts every earlier one.
+_IN_FORCE = """active AND NOT EXISTS (SELECT 1 FROM blocks undo
+    WHERE undo.mark = blocks.mark AND undo.revision > blocks.revision AND NOT undo.active AND NOT undo.lifted)"""
 
 
-class Block(msgspec.Struct, frozen=True):
-    mark: Annotated[str, msgspec.Meta(pattern=r"\A(?:(?:source|text|line):\w{32}|before:\w{32}:-?\d{1,12})\Z")]
+class Block(msgspec.Struct, frozen=True, omit_defaults=True):
+    mark: Annotated[str, msgspec.Meta(pattern=_MARK)]
     label: Annotated[str, msgspec.Meta(max_length=300)]  # how the user asked for it, which --undo names again
     active: bool
     revision: Count
+    lifted: bool = False  # it was active, and this very block has been undone
 
 
-def source_marks(source: Source) -> list[str]:
-    """A doc is also known by its text, so that renaming it does not bring it back."""
-    by_text = [f"text:{digest(source.text)}"] if source.kind == "doc" else []
-    return [f"source:{source.key}", *by_text]
+def listed(catalog: Catalog) -> list[Block]:
+    return _select(catalog, "1")
 
 
-def before_mark(source: Source, moment: datetime) -> str:
-    return f"before:{source.key}:{int(moment.timestamp())}"
+def in_force(catalog: Catalog, mark: str | None = None) -> list[Block]:
+    return _select(catalog, _IN_FORCE) if mark is None else _select(catalog, f"mark = ? AND {_IN_FORCE}", mark)
 
 
-def line_mark(owner: Source | Turn, line: str) -> str:
-    """A turn is known by its time, so the mark also covers a fork's copy of it."""
-    scope = owner.id if isinstance(owner, Source) else str(owner.time.timestamp())
-    return f"line:{digest(scope, line.strip())}"
+def marks_in_force(catalog: Catalog) -> list[str]:
+    return catalog.column(f"SELECT mark FROM blocks WHERE {_IN_FORCE}")
 
 
-def turn_mark(turn: Turn) -> str:
-    """It blocks a turn's copies in forks, those that are made later too."""
-    return f"text:{digest(str(turn.time.timestamp()), turn.role, turn.text)}"
+def block(catalog: Catalog, marks: Iterable[str], label: str) -> None:
+    # Machines that have seen the same blocks would otherwise choose the same revision.
+    own_step = int(digest(catalog.meta("machine"))[:4], 16)
+    revision = next_revision(catalog.value("SELECT max(revision) FROM blocks") or 0) + own_step
+    merge(catalog, [Block(mark, label, True, revision) for mark in marks])
+
+
+def lift(catalog: Catalog, blocks: Iterable[Block]) -> None:
+    merge(catalog, [replace(one, active=False, lifted=True) for one in blocks])
+
+
+def demand_purge(catalog: Catalog) -> None:
+    """Whichever run comes next finishes the erasing if this one is killed."""
+    catalog.set_meta("purge", 1)
+
+
+def news(catalog: Catalog, blocks: Iterable[Block]) -> list[Block]:
+    """Those that the catalog has not heard of, or has not heard were lifted."""
+
+    def is_news(new: Block) -> bool:
+        known = _select(catalog, "mark = ? AND revision = ?", new.mark, new.revision)
+        return not known or (new.lifted, new.active, new.label) > (known[0].lifted, known[0].active, known[0].label)
+
+    return sorted(filter(is_news, blocks), key=lambda one: (one.lifted, one.active, one.label))
+
+
+def would_block(catalog: Catalog, blocks: Iterable[Block]) -> list[str]:
+    """The marks that merging these would bring into force."""
+    fresh = news(catalog, blocks)
+    undos = [one for one in (*listed(catalog), *fresh) if not one.active] if fresh else []
+    lifted = {(one.mark, one.revision) for one in undos}
+    lifted_up_to = dict(sorted((one.mark, one.revision) for one in undos if not one.lifted))
+    standing = (one for one in fresh if (one.mark, one.revision) not in lifted)
+    return [one.mark for one in standing if one.revision > lifted_up_to.get(one.mark, -1)]
+
+
+def merge(catalog: Catalog, blocks: Iterable[Block]) -> None:
+    with catalog.transaction():
+        if fresh := news(catalog, blocks):
+            catalog.put("blocks", map(astuple, fresh))
+            inputs.read_all_again(catalog)
+            write_atomically(catalog.home / MIRROR, msgspec.json.encode(listed(catalog)))
+            catalog.set_meta("mirror", _mirror_stamp(catalog.home))
 
 
 def mirrored(home: Path) -> list[Block]:
@@ -53,101 +97,30 @@ def mirrored(home: Path) -> list[Block]:
         return []
 
 
-def listed(catalog: Catalog) -> list[Block]:
-    rows = catalog.rows("SELECT * FROM blocks")
-    return [Block(mark, label, bool(active), revision) for mark, label, active, revision in rows]
+def unheeded(catalog: Catalog) -> list[Block]:
+    """The mirror's blocks, if this catalog is not the one that wrote it. Finding out costs a stat."""
+    return [] if _mirror_stamp(catalog.home) in ("", catalog.meta("mirror")) else mirrored(catalog.home)
 
 
-def by_mark(catalog: Catalog, mark: str) -> Block | None:
-    rows = catalog.rows("SELECT label, active, revision FROM blocks WHERE mark = ?", mark)
-    return next((Block(mark, label, bool(active), revision) for label, active, revision in rows), None)
+def heed_mirror(catalog: Catalog) -> bool:
+    """Returns whether that has blocked anything."""
+    if not unheeded(catalog):
+        return False
+    with catalog.transaction():
+        blocked = would_block(catalog, found := mirrored(catalog.home))
+        merge(catalog, found)
+        catalog.set_meta("mirror", _mirror_stamp(catalog.home))
+    return bool(blocked)
 
 
-def set_marks(catalog: Catalog, marks: Iterable[str], label: str, *, active: bool) -> None:
-    revision = next_revision(catalog.value("SELECT max(revision) FROM blocks") or 0)
-    merge(catalog, [Block(mark, label, active, revision) for mark in marks])
+def _mirror_stamp(home: Path) -> str:
+    try:
+        status = (home / MIRROR).stat()
+    except FileNotFoundError:
+        return ""
+    return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}"
 
 
-def merge(catalog: Catalog, blocks: Iterable[Block]) -> list[Block]:
-    """Keep the later word on each mark, and return those that were news."""
-    news = []
-    for block in blocks:
-        known = catalog.rows("SELECT revision, active, label FROM blocks WHERE mark = ?", block.mark)
-        if not known or (block.revision, block.active, block.label) > known[0]:
-            catalog.put("blocks", [msgspec.structs.astuple(block)])
-            news.append(block)
-    if news:
-        inputs.read_all_again(catalog)
-        # A copy outside the catalog keeps an older snapshot from bringing anything back.
-        write_atomically(catalog.home / MIRROR, msgspec.json.encode(listed(catalog)))
-    return news
-
-
-class Blocklist:
-    """It reads the marks when it is first applied, which a run with nothing to file never does."""
-
-    def __init__(self, catalog: Catalog, more: Iterable[str] = ()) -> None:
-        self._catalog, self._more = catalog, more
-
-    @cached_property
-    def _marks(self) -> set[str]:
-        return {*self._catalog.column("SELECT mark FROM blocks WHERE active"), *self._more}
-
-    @cached_property
-    def _has_lines(self) -> bool:
-        return any(mark.startswith("line:") for mark in self._marks)
-
-    @cached_property
-    def _before(self) -> dict[str, int]:
-        """The latest cutoff of each source."""
-        found = (mark.split(":") for mark in self._marks if mark.startswith("before:"))
-        return dict(sorted((key, int(moment)) for _, key, moment in found))
-
-    def apply(self, source: Source) -> Source | None:
-        """What is left of a source. Turns and lines keep their numbers."""
-        if not self._marks:
-            return source
-        trunk = replace(source, name=source.parent) if source.name.startswith(source.parent + BRANCH) else source
-        if self._marks.intersection([*source_marks(source), f"source:{trunk.key}"]):
-            return None
-        cutoff = max(self._before.get(key, float("-inf")) for key in (source.key, trunk.key))
-        turns = tuple(self._turn(turn, cutoff) for turn in source.turns)
-        left = replace(source, turns=turns, text=self._lines(source, source.text))
-        if left == source:
-            return source
-        if not left.text.strip() and not any(turn.text.strip() or turn.tools for turn in turns):
-            return None
-        # A title often quotes the first prompt or the first heading.
-        lost_opening = (
-            left.opening != source.opening or replace(left, title="").heading != replace(source, title="").heading
-        )
-        return replace(left, title="") if lost_opening else left
-
-    def cutoff(self, key: str) -> float:
-        """The moment before which a session is forgotten."""
-        return float("inf") if f"source:{key}" in self._marks else self._before.get(key, float("-inf"))
-
-    def apply_to_usage(self, usage: Usage) -> Usage:
-        cutoff = self.cutoff(usage.key)
-        return replace(usage, calls=tuple(call for call in usage.calls if call.time.timestamp() >= cutoff))
-
-    def _turn(self, turn: Turn, cutoff: float) -> Turn:
-        if turn.time.timestamp() < cutoff or (turn.copied and turn_mark(turn) in self._marks):
-            return Turn(turn.role, turn.time, undone=turn.undone)
-        tools = (
-            Tool(
-                tool.name,
-                self._lines(turn, tool.command),
-                tuple(path for path in tool.paths if self._lines(turn, path)),
-                self._lines(turn, tool.output),
-                tool.failed,
-            )
-            for tool in turn.tools
-        )
-        return replace(turn, text=self._lines(turn, turn.text), tools=tuple(tools))
-
-    def _lines(self, owner: Source | Turn, text: str) -> str:
-        if not self._has_lines:
-            return text
-        kept = "\n".join("" if line_mark(owner, line) in self._marks else line for line in text.split("\n"))
-        return kept if kept.strip() else ""
+def _select(catalog: Catalog, where: str, *arguments: object) -> list[Block]:
+    rows = catalog.rows(f"SELECT mark, label, active, revision, lifted FROM blocks WHERE {where}", *arguments)
+    return [Block(mark, label, bool(active), revision, bool(lifted)) for mark, label, active, revision, lifted in rows]

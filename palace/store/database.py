@@ -96,11 +96,17 @@ def is_database_error(error: Exception) -> bool:
 
 
 def machine_id() -> str:
-    """Random, since hostnames repeat and change. A catalog keeps the one that it was made with."""
+    """Random, since hostnames repeat and change. A copy of its file has another inode, and so gets another id."""
     path = paths.state_dir() / "machine"
+    witness = path.with_suffix(".inode")
     with locked(path.with_suffix(".lock")):
+        if witness.exists() and witness.read_text() != str(file_identity(path)):
+            path.unlink(missing_ok=True)
+            witness.unlink()
         if not path.exists():
             write_atomically(path, os.urandom(8).hex().encode())
+        if not witness.exists():
+            write_atomically(witness, str(file_identity(path)).encode())
         return path.read_text().strip()
 
 

@@ -115,6 +115,14 @@ STEPS: list[str] = [
     ALTER TABLE inputs ADD COLUMN basis TEXT NOT NULL DEFAULT '';
     ALTER TABLE inputs ADD COLUMN checkpoint TEXT NOT NULL DEFAULT '';
 
+    -- A mark can be blocked by several forgets, and each is lifted by itself.
+    ALTER TABLE blocks RENAME TO old_blocks;
+    CREATE TABLE blocks (
+        mark TEXT NOT NULL, label TEXT NOT NULL, active INTEGER NOT NULL, revision INTEGER NOT NULL,
+        lifted INTEGER NOT NULL, PRIMARY KEY (mark, revision)) WITHOUT ROWID;
+    INSERT INTO blocks SELECT *, 0 FROM old_blocks;
+    DROP TABLE old_blocks;
+
     -- Usage. A spender is a session that called a model, whether or not it is filed.
     CREATE TABLE spenders (
         row INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, id TEXT NOT NULL, kind TEXT NOT NULL,

@@ -1,5 +1,6 @@
 """Verified rolling copies of the catalog, and the way back from them."""
 
+import re
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -11,16 +12,24 @@ from palace.store import parts, schema
 
 KEEP = 3
 SPACING = timedelta(hours=20)
-_NAME = "catalog-%Y%m%dT%H%M%S.%fZ.sqlite3"
+_TIME = "%Y%m%dT%H%M%S.%fZ"
+_NAME = re.compile(r"catalog-(?P<time>\d{8}T\d{6}\.\d{6}Z)(?:-(?P<number>\d+))?\.sqlite3")
 
 
 def listed(home: Path) -> list[Path]:
-    """Newest first."""
-    return sorted(home.glob("snapshots/catalog-????????T*Z.sqlite3"), reverse=True)
+    """Newest first, by their numbers, since a clock can go back. Those of format 1 have none."""
+    found = (path for path in home.glob("snapshots/*") if _NAME.fullmatch(path.name))
+    return sorted(found, key=lambda path: (_number(path), path.name), reverse=True)
 
 
 def taken_at(snapshot: Path) -> datetime:
-    return datetime.strptime(snapshot.name, _NAME).replace(tzinfo=UTC)
+    [(time, _)] = _NAME.findall(snapshot.name)
+    return datetime.strptime(time, _TIME).replace(tzinfo=UTC)
+
+
+def _number(snapshot: Path) -> int:
+    [(_, number)] = _NAME.findall(snapshot.name)
+    return int(number or 0)
 
 
 def fault(db: sqlite3.Connection) -> str:
@@ -67,12 +76,13 @@ def take(db: sqlite3.Connection, home: Path, *, only: bool = False) -> None:
                     raise CatalogDamaged(f"in {home}", found)
             flush(partial)
             older = listed(home)
-            new = partial.rename(folder / datetime.now(UTC).strftime(_NAME))
+            number = _number(older[0]) + 1 if older else 1
+            new = partial.rename(folder / f"catalog-{datetime.now(UTC):{_TIME}}-{number}.sqlite3")
         finally:
             partial.unlink(missing_ok=True)
         # Hourly runs refresh the newest one, so that the set still reaches days back.
         crowded = len(older) > 1 and abs(taken_at(new) - taken_at(older[1])) < SPACING
-        kept = [] if only else older[crowded:][: KEEP - 1]
+        kept = [] if only else (older[1:] if crowded else older)[: KEEP - 1]
         for snapshot in set(older) - set(kept):
             snapshot.unlink()
 

@@ -89,7 +89,16 @@ def beginning_with(catalog: Catalog, prefix: str) -> list[Row]:
 
 
 def children(catalog: Catalog, row: Row) -> list[Row]:
-    return _select(catalog, "parent = ? AND agent = ? AND row != ?", row.name, row.agent, row.row)
+    return started_by(catalog, row.agent, row.name)
+
+
+def started_by(catalog: Catalog, agent: str, name: str) -> list[Row]:
+    return _select(catalog, "parent = ? AND agent = ? AND name != parent", name, agent)
+
+
+def replaced_by(catalog: Catalog, row: Row) -> list[Row]:
+    """A note's earlier versions."""
+    return _select(catalog, "replaced_by = ?", row.id) if row.kind == "note" else []
 
 
 def forks_of(catalog: Catalog, row: Row) -> list[Row]:

@@ -39,6 +39,7 @@ def _statements(script: str) -> Iterator[str]:
 
 
 def _into_format_2(db: sqlite3.Connection) -> None:
+    last_filed = db.execute("SELECT place, key FROM inputs JOIN sources USING (key, digest)").fetchall()
     for row, source_id in db.execute("SELECT row, id FROM sources").fetchall():
         [stored] = db.execute("SELECT json FROM records WHERE source = ?", (row,)).fetchone() or [""]
         try:
@@ -58,6 +59,9 @@ def _into_format_2(db: sqlite3.Connection) -> None:
         opener = {number: exchange[0][0] for exchange in exchanges(source.turns) for number, _ in exchange}
         drawers = db.execute("SELECT row, first FROM drawers WHERE source = ?", (row,)).fetchall() if opener else []
         db.executemany("UPDATE drawers SET exchange = ? WHERE row = ?", [(opener[n], at) for at, n in drawers])
+    db.executemany(
+        "UPDATE inputs SET digest = (SELECT digest FROM sources WHERE key = ?2) WHERE place = ?1", last_filed
+    )
     db.execute("DROP TABLE records")
     _add_plain_spellings(db)
 

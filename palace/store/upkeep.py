@@ -2,8 +2,9 @@
 
 import sqlite3
 import time
+from itertools import count
 
-from palace.core.errors import PalaceError
+from palace.core.errors import PalaceError, Warn
 from palace.store import snapshots
 from palace.store.catalog import Catalog
 from palace.store.database import BUSY_SECONDS, sole_writer
@@ -35,17 +36,19 @@ def vacuum(catalog: Catalog) -> None:
         catalog.db.execute("VACUUM")
 
 
-def empty_wal(catalog: Catalog) -> None:
+def empty_wal(catalog: Catalog, warn: Warn) -> None:
     """It waits for readers in short tries, so that no writer waits behind it."""
     deadline = time.monotonic() + BUSY_SECONDS
     catalog.db.execute("PRAGMA busy_timeout = 50")
     try:
-        while True:
+        for tries in count(1):
             with sole_writer(catalog.home):
                 if not catalog.value("PRAGMA wal_checkpoint(TRUNCATE)"):
                     return
             if time.monotonic() > deadline:
-                raise PalaceError("Another process is still reading the old text. Stop it, then run `palace update`.")
+                raise PalaceError("another process is still reading the catalog")
+            if tries == 20:
+                warn("Waiting for another process to finish reading the catalog.")
             time.sleep(0.1)
     finally:
         catalog.db.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")

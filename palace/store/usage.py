@@ -11,6 +11,8 @@ from palace.core.requests import Filters
 from palace.store import selection
 from palace.store.catalog import Catalog
 
+HOUR = 3600
+
 _CALL = ", ".join(f"calls.{name}" for name in Call.__struct_fields__)
 _COUNTS = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
 
@@ -41,8 +43,9 @@ def add(catalog: Catalog, usage: Usage, author: str, machine: str) -> None:
     fields |= {"kind": "session", "started": started, "author": author, "machine": machine}
     catalog.run(
         f"""INSERT INTO spenders ({", ".join(fields)}) VALUES ({", ".join("?" * len(fields))})
-        ON CONFLICT (key) DO UPDATE SET wing = excluded.wing, room = excluded.room,
-        started = min(started, excluded.started)""",
+        ON CONFLICT (key) DO UPDATE SET started = min(started, excluded.started),
+        wing = iif(author = excluded.author, excluded.wing, wing),
+        room = iif(author = excluded.author, excluded.room, room)""",
         *fields.values(),
     )
     spender = catalog.value("SELECT row FROM spenders WHERE key = ?", usage.key)
@@ -63,11 +66,29 @@ def spenders(catalog: Catalog, filters: Filters) -> list[Spender]:
     return [Spender(*row) for row in catalog.rows(query, *where.arguments)]
 
 
-def record(catalog: Catalog, spender: Spender) -> Usage:
+def record(catalog: Catalog, spender: Spender, start: float = float("-inf"), end: float = float("inf")) -> Usage:
+    """With its calls in a period."""
     fields = {name: getattr(spender, name) for name in Usage.__struct_fields__ if name != "calls"}
     query = f"""SELECT {_CALL} FROM calls JOIN spenders ON spenders.row = spender
-        WHERE spender = ? AND {catalog.visible("spenders")} ORDER BY time, calls.id"""
-    return Usage(**fields, calls=tuple(_call(*row) for row in catalog.rows(query, spender.row)))
+        WHERE spender = ? AND time >= ? AND time < ? AND {catalog.visible("spenders")} ORDER BY time, calls.id"""
+    return Usage(**fields, calls=tuple(_call(*row) for row in catalog.rows(query, spender.row, start, end)))
+
+
+class Hour(NamedTuple):
+    """A spender's calls in one hour of the clock, as sums that change whenever the calls do."""
+
+    start: int
+    calls: int
+    tokens: float
+    microdollars: float
+
+
+def hours(catalog: Catalog, spender: Spender) -> list[Hour]:
+    query = f"""SELECT CAST(time AS INTEGER) / {HOUR} * {HOUR}, count(*),
+        {" + ".join(f"total({name})" for name in _COUNTS)}, total(round(cost * 1e6))
+        FROM calls JOIN spenders ON spenders.row = spender
+        WHERE spender = ? AND {catalog.visible("spenders")} GROUP BY 1"""
+    return [Hour(*row) for row in catalog.rows(query, spender.row)]
 
 
 def calls(catalog: Catalog, filters: Filters) -> Iterator[tuple[Spender, Call]]:
@@ -85,6 +106,7 @@ def calls(catalog: Catalog, filters: Filters) -> Iterator[tuple[Spender, Call]]:
 
 def erase(catalog: Catalog, spender: Spender, *, before: float = float("inf")) -> None:
     catalog.run("DELETE FROM calls WHERE spender = ? AND time < ?", spender.row, before)
+    catalog.run("UPDATE spenders SET started = max(started, ?) WHERE row = ?", before, spender.row)
     catalog.run(
         "DELETE FROM spenders WHERE row = ?1 AND NOT EXISTS (SELECT 1 FROM calls WHERE spender = ?1)", spender.row
     )

@@ -1,8 +1,10 @@
 """Work in many steps, such as a mine. Such runs take turns, so none embeds what another has just done."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from palace.store import blocks
 from palace.store.catalog import Catalog
 from palace.workspace import purge
 from palace.workspace.workspace import Workspace
@@ -10,8 +12,22 @@ from palace.workspace.workspace import Workspace
 
 @contextmanager
 def mining(space: Workspace) -> Iterator[Catalog]:
-    """It first finishes a purge that was cut off."""
+    """It first finishes a purge that was cut off, or that an older catalog in this one's place calls for."""
     with space.writing() as catalog, space.turn():
+        if blocks.unheeded(catalog):
+            with catalog.transaction():
+                if blocks.heed_mirror(catalog):
+                    purge.demand(catalog)
         if purge.is_demanded(catalog):
             purge.finish(space, catalog)
         yield catalog
+
+
+def erase_what_came_back(space: Workspace) -> None:
+    """For a reader, in case an older catalog has been put in place since the last run."""
+    with space.reading() as catalog:
+        came_back = blocks.would_block(catalog, blocks.unheeded(catalog))
+    if came_back and not space.untouched and os.access(space.home, os.W_OK):
+        space.warn("This catalog is older than the last `palace forget`. Erasing that text again.")
+        with mining(space):
+            pass

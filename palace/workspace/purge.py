@@ -5,18 +5,18 @@
 
 import shutil
 
-from palace.core.errors import IndexUnavailable
+from palace.core.errors import CatalogDamaged, IndexUnavailable, PalaceError
 from palace.core.requests import Filters
 from palace.ingest import stage
-from palace.store import filing, sources, upkeep, usage, vectors
-from palace.store.blocks import Blocklist
+from palace.store import blocks, filing, sources, upkeep, usage, vectors
 from palace.store.catalog import Catalog
+from palace.store.marks import Blocklist, ancestor_keys
 from palace.workspace.runs import clear_runs
 from palace.workspace.workspace import Workspace
 
 
 def demand(catalog: Catalog) -> None:
-    catalog.set_meta("purge", 1)
+    blocks.demand_purge(catalog)
 
 
 def is_demanded(catalog: Catalog) -> bool:
@@ -25,6 +25,27 @@ def is_demanded(catalog: Catalog) -> bool:
 
 def finish(space: Workspace, catalog: Catalog) -> None:
     """The caller holds mine.lock."""
+    try:
+        with space.explained():
+            _erase(space, catalog)
+    except PalaceError as error:
+        if isinstance(error, CatalogDamaged):
+            raise
+        raise PalaceError(
+            f"The erasing is not finished: {str(error.__cause__ or error).rstrip('.')}. The text is blocked and may "
+            "have left search, but it can still be in the catalog and its snapshots. Remove the cause, such as a "
+            "full disk, and run `palace update` to finish."
+        ) from error
+    if not space.config.chroma:
+        space.tend_index(catalog)
+        return
+    try:
+        space.index.rebuild(catalog, space.progress)
+    except IndexUnavailable as error:
+        space.warn(f"{error} The old vectors, but no text, stay there until `palace repair` reaches it.")
+
+
+def _erase(space: Workspace, catalog: Catalog) -> None:
     # A staged file may be older or newer than the catalog's copy, so none is trusted to be clean.
     stage.clear(space.home)
     clear_runs(space.home)  # a failure may quote a title
@@ -47,21 +68,15 @@ def finish(space: Workspace, catalog: Catalog) -> None:
             if blocklist.apply(sources.record(catalog, row)) is None:
                 filing.delete(catalog, row.key)
         for spender in usage.spenders(catalog, Filters()):
-            if (cutoff := blocklist.cutoff(spender.key)) > spender.started:
+            cutoff = blocklist.cutoff(spender.key, *ancestor_keys(spender.agent, spender.name, spender.parent))
+            if cutoff > spender.started:
                 usage.erase(catalog, spender, before=cutoff)
         vectors.drop_unused(catalog, every_model=True)
         upkeep.rebuild_keywords(catalog)  # FTS5 only marks its deletions
     space.index.discard()
     upkeep.vacuum(catalog)
-    upkeep.empty_wal(catalog)
+    upkeep.empty_wal(catalog, space.warn)
     shutil.rmtree(space.home / "damaged", ignore_errors=True)
     if any(space.home.glob("snapshots/*")):
         upkeep.take_snapshot(catalog, only=True)
     catalog.set_meta("purge", None)
-    if not space.config.chroma:
-        space.tend_index(catalog)
-        return
-    try:
-        space.index.rebuild(catalog, space.progress)
-    except IndexUnavailable as error:
-        space.warn(f"{error} The old vectors, but no text, stay there until `palace repair` reaches it.")

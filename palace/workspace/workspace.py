@@ -16,6 +16,7 @@ from palace.core.progress import Progress, silent
 from palace.core.scope import EVERYTHING, Scope
 from palace.store import database, vectors
 from palace.store.catalog import Catalog
+from palace.store.machine import adopt_this_machine
 
 if TYPE_CHECKING:
     from palace.embedding.vectors import Model
@@ -30,7 +31,7 @@ class Workspace:
     def __init__(
         self, home: str | Path | None, warn: Warn, progress: Progress = silent, *, untouched: bool = False
     ) -> None:
-        self._untouched = untouched
+        self.untouched = untouched
         self.home, self.warn, self.progress = paths.palace_home(home), warn, progress
         self.config = config.load(paths.config_file(), config.Config)
         self._reader: Catalog | None = None
@@ -100,7 +101,7 @@ class Workspace:
         with self.explained():
             if self._reader is None or self._reader.stale:
                 self.close()
-                self._reader = Catalog(self.home, write=False, untouched=self._untouched)
+                self._reader = Catalog(self.home, write=False, untouched=self.untouched)
             with self._reader.reading(scope):
                 yield self._reader
 
@@ -109,6 +110,7 @@ class Workspace:
         """For a write that is one transaction. It waits for no mine."""
         with self.explained(), closing(Catalog(self.home, write=True)) as catalog:
             self.config = config.load(paths.config_file(), config.Config)  # a server may have run for days
+            adopt_this_machine(catalog, self.machine)
             yield catalog
 
     @contextmanager

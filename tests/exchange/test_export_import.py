@@ -53,7 +53,7 @@ def filled(home):
 
 def test_a_round_trip_gives_the_same_drawers_and_a_second_import_changes_nothing(filled, other):
     data, before = exported(), contents()
-    kinds = {json.loads(text)["source"]["kind"] for text in data.splitlines()}
+    kinds = {one["source"]["kind"] for one in map(json.loads, data.splitlines()) if one["type"] == "source"}
     assert kinds == {"session", "doc", "note", "diary", "fact"}
     assert moved(imported(data)) == {"unchanged": len(before)}
     with other.active():
@@ -102,7 +102,7 @@ def test_bad_lines_are_reported_by_number_and_cost_only_themselves(monkeypatch):
         (line()[:40] + b"\n", "not in palace's format"),
         (b"[1]\n", "not in palace's format"),
         (line().replace(b"Deploy", b"\xff"), "not in palace's format"),
-        (b'{"format": 2, "type": "novel"}\n', "Upgrade palace"),
+        (b'{"format": 3, "type": "novel"}\n', "Upgrade palace"),
         (b'{"x":' + b"[" * 200_000 + b"\n", "nested too deeply"),
         (line("x" * 3 * limits.MB), "over the limit"),
         (line(kind="poem"), "kind"),

@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 from datetime import timedelta
@@ -6,13 +7,14 @@ from unittest import mock
 import msgspec
 import pytest
 
-from machines import Machine, quick_palace, tree  # noqa: F401
+from machines import Machine, exported, imported, quick_palace, tree  # noqa: F401
 from palace import Palace
 from palace.core import limits, paths
 from palace.core.errors import PalaceError
 from palace.exchange import folder as files
 from palace.workspace import purge
 from support import (
+    FIXTURES,
     MARCH,
     configure,
     files_with,
@@ -147,7 +149,9 @@ def test_undone_turns_go_from_a_machine_that_also_mined_them(a, b):
         machine.talk("ses_1", *TALK, "Drop the table.", "Dropped.")
     undo_from(a, 4)
     in_turn(b, a, b)
-    assert not b.says("Drop the table") and b.says("added an index")
+    with b.active():
+        assert not holding("Drop the table") and holding("added an index")
+        assert [hit.undone for hit in holding("Drop the table", undone=True)] == [True]
     assert a.contents() == b.contents()
 
 
@@ -156,7 +160,8 @@ def test_an_undo_does_not_cost_another_machine_its_later_turns(a, b):
     undo_from(a, 4)
     b.talk("ses_1", *TALK, *later("And the cache?", "It is warm."))
     in_turn(a, b, a)
-    assert a.says("It is warm") and not a.says("Three.")
+    with a.active():
+        assert holding("It is warm") and not holding("Three.") and holding("Three.", undone=True)
     assert a.contents() == b.contents()
 
 
@@ -322,7 +327,7 @@ def test_bad_files_are_named_and_the_rest_is_read(a, b, shared, monkeypatch):
     head, stranger, change = file.read(files.Head), shared / "palace-x", msgspec.structs.replace
     monkeypatch.setattr(limits, "SOURCE_BYTES", limits.MB)
     bad = {
-        "Upgrade palace": change(head, format=2),
+        "Upgrade palace": change(head, format=3),
         "parts are over the limit": change(head, parts=head.parts * 1000),
         "cannot be a name": change(head, source=change(head.source, wing="\x1b[2J")),
         "not in palace's format": files.Tombstones(1, []),
@@ -367,3 +372,53 @@ def test_a_name_kept_at_home_that_nothing_has_is_reported(tmp_path):
     run("palace", "note", "A numbat.", "--project", "shop")
     warnings = run("palace", "sync", tmp_path).stderr
     assert "'shpo'" in warnings and "'shop'" not in warnings
+
+
+@pytest.mark.parametrize("copied", [".local", ".local/share"])
+def test_a_cloned_machine_takes_a_new_id_and_costs_the_original_nothing(a, b, tmp_path, copied):
+    docs = write_tree(tmp_path / "shop", {"README.md": "Both have this.", "a.md": "Only the laptop has this."})
+    a.talk("ses_1", *TALK)
+    with a.active():
+        mine_docs(docs)
+    a.sync()
+    shutil.copytree(a.home / copied, b.home / copied, dirs_exist_ok=True)
+    (docs / "a.md").unlink()
+    with b.active():
+        assert moved(mine_docs(docs))["removed"] == 1
+    a.talk("ses_1", *TALK, "Ship it.", "Shipped to staging.")
+    b.talk("ses_1", *TALK, *later("Revert it.", "Reverted the index."))
+    in_turn(b, a, b, a)
+    assert a.own != b.own and a.contents() == b.contents()
+    assert all(map(a.says, ("Only the laptop", "Shipped to staging", "Reverted the index")))
+
+
+def test_redacting_again_leaves_a_session_its_author(a, b):
+    a.talk("ses_1", "Call 555-0101.", *TALK[1:])
+    in_turn(a, b)
+    with b.active():
+        [before] = sql(paths.palace_home() / "catalog.sqlite3", "SELECT author, machine FROM sources")
+        configure(redact_patterns=["555-[0-9]{4}"], machine="another")
+        run("palace", "repair", "--redact")
+        assert sql(paths.palace_home() / "catalog.sqlite3", "SELECT author, machine FROM sources") == [before]
+    in_turn(b, a)
+    assert not a.says("555-0101") and len(a.records()) == 1
+
+
+def test_a_machine_of_format_1_is_named_and_its_files_are_left_alone(tmp_path):
+    folder = shutil.copytree(FIXTURES / "palace-format-1/sync", tmp_path / "sync")
+    theirs = tree(folder)
+    name = json.loads(next(folder.rglob("*.s*.json")).read_bytes())["version"]["machine"]
+    for _ in range(2):
+        assert f"Upgrade palace on {name}," in run("palace", "sync", folder).stderr
+    assert theirs.items() <= tree(folder).items()
+
+
+def test_turns_that_a_machine_of_format_1_took_back_are_kept_as_undone(a):
+    a.talk("ses_1", *TALK, "Drop the table.", "Dropped.")
+    with a.active():
+        line = json.loads(exported())
+        line["format"], line["version"]["revision"] = 1, line["version"]["revision"] + 1
+        line["source"] |= {"turns": line["source"]["turns"][:4], "undone": True}
+        imported(json.dumps(line).encode())
+        assert not holding("Drop the table") and holding("Drop the table", undone=True)
+        assert len(holding("added an index")) == 1

@@ -1,26 +1,27 @@
 """Three palaces do everything in a random order, over a sync tool that is slow and careless.
 
-Set SYNC_SEEDS for a longer run. Machine ids and file names differ between runs, so a seed varies a little too.
+Set SYNC_SEEDS for a longer run. A seed fixes the whole history: ids, clocks and the order of files.
 """
 
 import itertools
 import os
 import random
 import shutil
-import time
-from contextlib import suppress
-from datetime import timedelta
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
 from unittest import mock
 
 import pytest
 
 from machines import Machine, quick_palace  # noqa: F401
 from palace import Palace
+from palace.core import dates, records
+from palace.core.records import digest
 from palace.exchange import folder as files
 from palace.exchange import sync
 from palace.exchange.merge import Merger
 from palace.ingest.miner import Miner
-from palace.store import blocks, sources
+from palace.store import blocks, filing, parts
 from support import MARCH, files_with, mine_docs, opencode_db, space, sql, write
 
 SEEDS = int(os.environ.get("SYNC_SEEDS", "10"))
@@ -30,7 +31,7 @@ WEAK_POINTS = [
     (Merger, "source"),
     (Miner, "save"),
     (sync._Sender, "_tidy"),
-    (sources, "delete"),
+    (filing, "delete"),
 ]
 
 
@@ -42,6 +43,9 @@ class World:
     def __init__(self, root, seed):
         self.random, self.words = random.Random(seed), (f"word{n:04}" for n in itertools.count())
         self.machines = [Machine(root / name, root / f"{name}-copy") for name in "abc"]
+        for machine in self.machines:
+            write(machine.home / ".local/state/palace/machine", self.random.randbytes(8).hex())
+        self.ticks = itertools.count(int(MARCH.timestamp()) * 10**9, 10**9)
         self.clocks = dict(zip(self.machines, (0, -3 * YEAR_NS, 5 * YEAR_NS), strict=True))
         self.stores = {machine: {} for machine in self.machines}
         self.minutes = itertools.count()
@@ -54,9 +58,18 @@ class World:
         actions = {self.talk: 5, self.borrow: 2, self.rewind: 1, self.edit: 2, self.write: 2, self.forget: 2}
         actions |= {self.undo: 1, self.sync: 7, self.killed: 2}
         [action] = self.random.choices(list(actions), list(actions.values()))
-        now = time.time_ns() + self.clocks[machine]
-        with machine.active(), mock.patch.object(sources, "time", mock.Mock(time_ns=lambda: now)):
+        with self.at_its_time(machine):
             action(machine)
+
+    @contextmanager
+    def at_its_time(self, machine):
+        now = next(self.ticks) + self.clocks[machine]
+        with (
+            machine.active(),
+            mock.patch.object(filing, "time", mock.Mock(time_ns=lambda: now)),
+            mock.patch.object(dates, "now", lambda: datetime.fromtimestamp(now // 10**9, UTC)),
+        ):
+            yield
 
     def talk(self, machine):
         name = self.random.choice(["ses_a", "ses_b", "ses_c"])
@@ -84,6 +97,8 @@ class World:
             doc.unlink()
         else:
             write(doc, f"{next(self.words)}\n\n# More\n\n{next(self.words)}")
+        for path in docs.glob("*.md"):
+            os.utime(path, (MARCH.timestamp(),) * 2)
         mine_docs(docs)
 
     def write(self, machine):
@@ -109,7 +124,7 @@ class World:
 
     def undo(self, machine):
         with space() as opened, opened.reading() as catalog:
-            labels = {block.label for block in blocks.listed(catalog) if block.active}
+            labels = {block.label for block in blocks.in_force(catalog)}
         if known := [label for label in self.forgotten if label in labels]:
             machine.undo(label := self.random.choice(known))
             lifted = set(self.forgotten.pop(label))
@@ -157,8 +172,16 @@ class World:
             self.carry(machine, careless=False)
 
 
+def without(root, part):
+    return part.replace(bytes(root), b"") if isinstance(part, bytes) else part.replace(str(root), "")
+
+
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_three_palaces_end_equal(tmp_path, monkeypatch, seed):
+    # Paths are part of docs' keys and of folders' names, and so would order the files differently in each run.
+    for module in (records, sync):
+        monkeypatch.setattr(module, "digest", lambda *given: digest(*(without(tmp_path, part) for part in given)))
+    monkeypatch.setattr(parts, "digest", records.digest)
     monkeypatch.setattr(sync, "PART_TURNS", 4)
     world = World(tmp_path, seed)
     for _ in range(60):

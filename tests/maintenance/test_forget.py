@@ -162,7 +162,7 @@ def test_before_takes_the_old_turns_and_leaves_those_that_follow():
     put_session("ses_b", SECRET, "Old.", "All of it.")
     run_update()
     plan = forget(before="2026-03-10")
-    assert [row.name for row in plan.whole] == ["ses_b"] and [row.name for row in plan.in_part] == ["ses_a"]
+    assert [row.source for row in plan.whole] == ["ses_b"] and [row.source for row in plan.in_part] == ["ses_a"]
     put_session("ses_b", SECRET, "Old.", "All of it.", {"text": "Taken up again.", "time": LATER})
     run_update()
     assert_gone("A month on.", "Taken up again.")
@@ -180,7 +180,7 @@ def test_forks_lose_their_copies_whenever_they_were_made(request_):
     put_fork("ses_early", *turns)
     run_update()
     plan = forget(**request_ or {"id": drawer_with(SECRET)})
-    assert "ses_early" in [row.name for row in plan.in_part]
+    assert "ses_early" in [row.source for row in plan.in_part]
     put_fork("ses_late", *turns)
     run_update()
     assert_gone("Only in ses_early.", "Only in ses_late.")

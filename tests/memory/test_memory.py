@@ -1,5 +1,6 @@
 """Notes, the diary, facts and the wake-up."""
 
+import subprocess
 from datetime import date, timedelta
 
 import pytest
@@ -8,7 +9,7 @@ from palace import Palace, PalaceError
 from palace import embedding as model
 from palace.core import limits
 from palace.core.config import DEFAULT_MODEL
-from support import MARCH, configure, files_with, mine_sessions, put_session, run, run_json, write
+from support import BIN, MARCH, configure, files_with, mine_sessions, put_session, run, run_json, write
 
 
 @pytest.fixture
@@ -126,21 +127,54 @@ def test_the_wake_up_is_this_projects_and_loads_no_model(palace, tmp_path):
     assert palace.wake_up("unheard-of").empty
 
 
-def test_a_decision_outlasts_fifty_trivial_exchanges(palace):
-    decision = "We decided on Postgres rather than Mongo, because orders need transactions."
-    put_session("key", "Which database?", decision, *["Thanks.", "You are welcome."] * 50)
+def test_the_wake_up_says_how_sessions_ended_and_guesses_at_no_decision(palace):
+    put_session("old", "Tidy up.", "=== Auto-Commit Decision ===", "Go on.", "The linter passes now.")
+    put_session(
+        "asks",
+        "Add an index.",
+        "Done.",
+        "Test it.",
+        "It is fast. Shall I drop the old one?",
+        start=MARCH + timedelta(1),
+    )
+    put_session("cut", "Add a cache.", "Added.", "Now evict on write.", start=MARCH + timedelta(2))
+    mine_sessions()
+    text = palace.wake_up("shop").text
+    assert "Decision" not in text and "Last reply: The linter passes now." in text
+    assert "Shall I drop the old one?" in text and "Left open: Now evict on write." in text
+
+
+def test_a_noted_decision_outlasts_fifty_trivial_sessions(palace):
+    decision = palace.note("We decided on Postgres rather than Mongo, because orders need transactions.")
     for n in range(50):
         put_session(f"s{n}", "Thanks.", "You are welcome.", "Bye.", start=MARCH + timedelta(n + 1))
     mine_sessions()
-    assert decision in palace.wake_up("shop").text
+    assert decision.text in palace.wake_up("shop").text
 
 
-def test_a_faults_description_is_no_decision(palace):
-    choice = "Use the DejaVu font instead of Helvetica."
-    put_session("a", "Invoices show boxes instead of letters.", "It fails because a glyph is missing.", choice)
+@pytest.mark.parametrize("namesake", ["pi", "conversations"])
+def test_a_project_named_like_an_agent_or_a_wing_gets_only_its_own(palace, namesake):
+    palace.write_diary("Open: the tax report.", agent="pi")
+    put_session("a", "One.", "Two.", "Three.", title="Cart latency")
     mine_sessions()
-    decisions = palace.wake_up("shop").text.split("Decisions")[1].split("Recent sessions")[0]
-    assert choice in decisions and "boxes" not in decisions and "glyph" not in decisions
+    assert palace.wake_up(namesake).empty
+
+
+def test_of_replacements_at_once_one_value_stays(palace):
+    palace.add_fact("shop", "runs on", "Heroku", valid_from="2026-01-01")
+    command = [BIN / "palace", "fact", "add", "shop", "runs on", "--replace"]
+    writers = [subprocess.Popen([*command, host], stdout=subprocess.DEVNULL) for host in ("Fly", "Render", "Hetzner")]
+    assert [writer.wait() for writer in writers] == [0, 0, 0]
+    assert len(palace.facts("shop")) == 1 and len(palace.facts("shop", history=True)) == 4
+
+
+def test_notes_are_listed_newest_first_without_those_replaced(palace):
+    old = palace.note("Deploy on Tuesdays.")
+    palace.note("The blog is in Hugo.", project="blog", pin=True)
+    new = palace.note("Deploy on Mondays.\nNever on Fridays.", replaces=old.id)
+    assert [note["text"] for note in run_json("palace", "notes")["notes"]] == [new.text, "The blog is in Hugo."]
+    listed = run("palace", "notes", "--project", "blog").stdout
+    assert "pinned" in listed and "Hugo" in listed and "Deploy" not in listed
 
 
 @pytest.mark.parametrize("budget", [200, 800])

@@ -1,0 +1,27 @@
+"""Which machine a catalog speaks for. Its docs are a mirror of that machine's files, and of no other's."""
+
+from msgspec.structs import replace
+
+from palace.store import filing, sources
+from palace.store.catalog import Catalog
+from palace.store.database import machine_id
+
+
+def adopt_this_machine(catalog: Catalog, name: str) -> None:
+    """A catalog that was copied or moved here takes this machine's id, and its docs become this machine's.
+
+    No deletion is recorded, so the machine that it came from keeps its own.
+    """
+    if (former := catalog.meta("machine")) == (own := machine_id()):
+        return
+    with catalog.transaction():
+        catalog.set_meta("machine", own)
+        catalog.run("DELETE FROM synced")  # what was its own in a sync folder is now another machine's
+        for row in sources.of_kind(catalog, "doc"):
+            if (doc := sources.head(catalog, row)).machine != former:
+                continue
+            doc = replace(doc, machine=own)
+            filing.delete(catalog, doc.key)  # which it had, if it was here before
+            catalog.run("UPDATE sources SET key = ? WHERE row = ?", doc.key, row.row)
+            catalog.run("UPDATE inputs SET key = ? WHERE place = ?", doc.key, doc.name)
+            filing.save(catalog, doc, filing.next_version(catalog, doc, name))

@@ -1,0 +1,160 @@
+"""What is forgotten stays out: through restores, renames, late sub-agents, earlier versions and wrong clocks."""
+
+import errno
+import json
+import shutil
+import subprocess
+import time
+from datetime import UTC, datetime, timedelta
+from unittest import mock
+
+import pytest
+
+from machines import Machine, imported, quick_palace  # noqa: F401
+from palace import Palace, PalaceError
+from palace.core import paths
+from palace.store import filing, snapshots
+from support import (
+    BIN,
+    MARCH,
+    files_with,
+    holding,
+    mine_docs,
+    mine_sessions,
+    put_session,
+    run,
+    space,
+    write,
+    write_tree,
+)
+from upkeep import catalog_path, forget, run_update
+
+SECRET = "zanzibarquux"
+CHAT = (f"The word is {SECRET}.", "Noted.", "Good.")
+
+
+@pytest.mark.parametrize("then", [("search", "word"), ("repair", "--yes"), ("update",)])
+def test_an_older_catalog_that_is_put_in_place_loses_the_text_again(home, then):
+    put_session("ses_a", *CHAT)
+    mine_sessions()
+    backup = shutil.copy(catalog_path(), home / "backup")
+    forget("ses_a")
+    shutil.copy(backup, catalog_path())
+    assert SECRET not in run("palace", *then).stdout
+    assert not files_with(SECRET)
+
+
+@pytest.mark.parametrize("order", [("ses_b", "ses_c"), ("ses_c", "ses_b")])
+def test_sub_agents_that_start_later_stay_out_until_an_undo(order):
+    put_session("ses_a", "Look it up.", "On it.", "Good.")
+    mine_sessions()
+    forget("ses_a")
+    child, grandchild = order
+    put_session(child, *CHAT, parent="ses_a")
+    put_session(grandchild, *CHAT, parent=child, start=MARCH + timedelta(1 if child < grandchild else -1))
+    mine_sessions()
+    assert not files_with(SECRET)
+    with Palace() as palace:
+        palace.unforget("ses_a")
+    mine_sessions()
+    assert {hit.source for hit in holding(SECRET)} == {child, grandchild}
+
+
+def test_a_passage_stays_out_of_a_doc_that_is_renamed_and_edited(home):
+    text = f"# Keys\n\nThe spare key is under the {SECRET} pot by the door.\n\n# Build\n\nRun make.\n"
+    docs = write_tree(home / "shop", {"a.md": text, "other.md": "# Keys\n\nNone here.\n"})
+    mine_docs(docs)
+    assert [loss.title for loss in forget(holding(SECRET)[0].id).in_part] == ["a.md"]
+    (docs / "a.md").unlink()
+    write(docs / "guide/b.md", f"# New\n\nA new start.\n\n{text}".replace("\n", "\r\n"))
+    mine_docs(docs)
+    assert not files_with(SECRET) and holding("Run make") and "# Keys" in holding("None here")[0].text
+
+
+def test_a_note_takes_the_versions_that_it_replaced():
+    with Palace() as palace:
+        first = palace.note(f"The word is {SECRET}.")
+        second = palace.note(f"The word is still {SECRET}.", replaces=first.id)
+        last = palace.note("The word is kept elsewhere.", replaces=second.id)
+    assert len(forget(last.id).whole) == 3 and not files_with(SECRET)
+
+
+def test_a_passage_takes_the_same_lines_from_undone_turns():
+    start = ("Hello.", "Hello there.")
+    put_session("ses_a", *start, f"The word is {SECRET}.\nUse it.")
+    mine_sessions()
+    put_session("ses_a", *start, {"text": f"The word is {SECRET}.\nKeep it.", "time": MARCH + timedelta(hours=5)})
+    mine_sessions()
+    [hit] = holding(SECRET)
+    forget(hit.id)
+    assert not files_with(SECRET) and holding("Use it.", undone=True)
+
+
+def test_an_undo_lifts_only_the_forgets_that_it_has_seen(tmp_path):
+    fast, other = (Machine(tmp_path / name, tmp_path / "shared") for name in ("fast", "other"))
+    fast.talk("ses_a", *CHAT)
+    fast.sync(), other.sync()
+    with mock.patch.object(filing, "time", mock.Mock(time_ns=lambda: time.time_ns() + 600 * 10**9)):
+        fast.forget("ses_a")
+        fast.undo("ses_a")
+        fast.talk("ses_a", *CHAT)
+    other.forget("ses_a")
+    for machine in (fast, other, fast):
+        machine.sync()
+    assert not fast.says(SECRET) and not other.says(SECRET) and not files_with(SECRET, tmp_path / "shared")
+
+
+def test_an_undo_of_format_1_lifts_an_earlier_forget_whenever_that_arrives():
+    def line(active, revision):
+        block = {"mark": mark, "label": "ses_a", "active": active, "revision": revision}
+        return json.dumps({"type": "forgotten", "format": 1, "block": block}).encode()
+
+    put_session("ses_a", *CHAT)
+    mine_sessions()
+    with Palace() as palace:
+        [mark] = (mark for mark in palace.preview_forget("ses_a").marks if mark.startswith("source:"))
+    imported(line(False, 9)), imported(line(True, 5))
+    assert holding(SECRET)
+    imported(line(True, 10))
+    assert not files_with(SECRET)
+
+
+def test_an_export_that_nobody_reads_holds_up_neither_a_forget_nor_a_note():
+    for n in range(30):
+        put_session(f"ses_{n}", "Hello.", "words " * 2000, "Good.")
+    put_session("ses_a", *CHAT, start=MARCH + timedelta(1))
+    mine_sessions()
+    with subprocess.Popen([BIN / "palace", "export"], stdout=subprocess.PIPE) as export:
+        export.stdout.read(10)
+        assert "Waiting" not in run("palace", "forget", "ses_a", "--yes").stderr
+        run("palace", "note", "Written meanwhile.")
+        assert export.poll() is None and SECRET.encode() not in export.stdout.read()
+    assert not files_with(SECRET)
+
+
+def test_a_forget_that_runs_out_of_space_says_what_is_left_to_do():
+    put_session("ses_a", *CHAT)
+    run_update()
+    full = OSError(errno.ENOSPC, "No space left on device")
+    with mock.patch.object(snapshots, "flush", side_effect=full), pytest.raises(PalaceError) as failure:
+        forget("ses_a")
+    message = str(failure.value)
+    assert all(part in message for part in ("No space", "snapshots", "palace update")) and "unchanged" not in message
+    assert files_with(SECRET)
+    run_update()
+    assert not files_with(SECRET)
+
+
+def test_the_last_snapshot_is_the_newest_after_the_clock_goes_back(monkeypatch):
+    class Clock(datetime):
+        now = classmethod(lambda cls, zone: datetime.now(UTC) - timedelta(days=400))
+
+    run("palace", "note", "The first.")
+    run_update()
+    run("palace", "note", "The second.")
+    monkeypatch.setattr(snapshots, "datetime", Clock)
+    with space() as opened, opened.writing() as catalog:
+        snapshots.take(catalog.db, paths.palace_home())
+    catalog_path().write_bytes(b"torn" * 4096)
+    run("palace", "repair", "--yes")
+    assert holding("The second.")

@@ -1,0 +1,119 @@
+"""Counting tokens, pricing them, and showing them."""
+
+import csv
+import io
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from machines import Machine, exported, imported, quick_palace  # noqa: F401
+from palace import Palace
+from support import MARCH, configure, files_with, install, mine_sessions, put_session, run, run_json
+from upkeep import forget
+from usage_samples import count_calls
+
+SONNET = "claude-sonnet-4-5"
+
+
+def total(**options):
+    with Palace() as palace:
+        return palace.usage(**options).total
+
+
+@pytest.mark.parametrize(
+    ("call", "dollars"),
+    [
+        ({"model": SONNET, "input": 100_000, "output": 10_000}, 0.45),
+        ({"model": SONNET, "cache_read": 100_000}, 0.03),
+        ({"model": SONNET, "cache_write": 100_000}, 0.375),
+        ({"model": SONNET, "cache_write": 100_000, "cache_write_1h": 100_000}, 0.6),
+        ({"model": f"anthropic/{SONNET}[1m]", "provider": "a-gateway", "input": 100_000}, 0.3),
+        ({"model": SONNET, "input": 100_000, "cost": 9.0}, 0.3),
+        ({"model": "coder-1", "input": 100_000, "cost": 9.0}, 9.0),
+        ({"model": "Own-Model", "input": 10**6, "cache_read": 10**6, "output": 10**6, "cost": 9.0}, 3.1),
+    ],
+)
+def test_a_call_has_the_configs_price_or_the_list_price_or_its_clients(call, dollars):
+    configure(prices={"own-model": {"input": 1, "output": 2, "cache_read": 0.1}})
+    count_calls("a", call)
+    assert (total().cost, total().unpriced_calls) == (pytest.approx(dollars), 0)
+
+
+def test_each_call_is_priced_on_its_own_day():
+    days = (datetime(2026, 11, 30, tzinfo=UTC), datetime(2026, 12, 2, tzinfo=UTC))
+    count_calls("a", *({"model": "gemini-2.5-pro", "input": 1000, "output": 1000, "time": day} for day in days))
+    before, after = (row["cost"] for row in run_json("palace", "usage")["rows"])
+    assert before == pytest.approx(0.01125) and after != before
+
+
+def test_an_unpriced_call_is_never_free():
+    count_calls("a", {"model": "coder-1", "input": 5, "cost": 0.0, "partial": True}, {"model": SONNET, "output": 10**5})
+    table = run("palace", "usage", "--by", "model").stdout
+    assert all(part in table for part in ("coder-1 *", "unpriced", "$1.50+", "█", "not a bill", "Partial"))
+    rows = list(csv.DictReader(io.StringIO(run("palace", "usage", "--by", "model", "--csv").stdout)))
+    assert [(row["model"], row["cost"]) for row in rows] == [(SONNET, "1.500000"), ("coder-1", "")]
+
+
+def test_a_title_stays_text_in_a_spreadsheet_and_a_terminal():
+    put_session("a", "One.", "Two.", "Three.", title='=HYPERLINK("x"), \x1b[2J')
+    mine_sessions()
+    count_calls("a", {"model": "@SUM(1)", "input": 5})
+    [row] = csv.DictReader(io.StringIO(run("palace", "usage", "--by", "session", "--csv").stdout))
+    assert row["title"] == '\'=HYPERLINK("x"), \\x1b[2J'
+    assert "\n'@SUM(1)," in run("palace", "usage", "--by", "model", "--csv").stdout
+    assert "\x1b" not in run("palace", "usage", "--by", "session").stdout
+
+
+def test_rows_and_filters():
+    count_calls("a", *({"model": SONNET, "output": 1, "time": MARCH + timedelta(day)} for day in (0, 6, 7, 30)))
+    count_calls("b", {"model": "coder-1", "output": 10}, project="blog", agent="pi")
+
+    def rows(*arguments):
+        return {row["key"]: row["output"] for row in run_json("palace", "usage", *arguments)["rows"]}
+
+    assert rows("--by", "week") == {"2026-03-02": 12, "2026-03-09": 1, "2026-03-30": 1}
+    assert rows("--by", "month", "--agent", "opencode") == {"2026-03": 3, "2026-04": 1}
+    assert rows("--by", "project", "--until", "2026-03-08") == {"shop": 2, "blog": 10}
+    assert rows("--by", "agent", "--model", "coder-1") == {"pi": 10}
+
+
+def test_a_call_that_a_fork_repeats_counts_once_in_its_origin():
+    shared = {"id": "msg_1", "model": SONNET, "output": 1}
+    count_calls("fork", shared, {"model": SONNET, "output": 10, "time": MARCH + timedelta(1)}, project="blog")
+    count_calls("origin", shared)
+    assert (total().output, total(project="shop").output, total(project="blog").output) == (11, 1, 10)
+
+
+def test_counts_outlive_the_transcripts_and_count_once_across_machines(tmp_path):
+    a, b, c = (Machine(tmp_path / name, tmp_path / "shared") for name in "abc")
+    for machine in (a, b):
+        with machine.active():
+            store = install("opencode/opencode.db")
+            mine_sessions()
+            counted = total()
+            store.unlink()
+            mine_sessions()
+    for machine in (a, b, c, a):
+        machine.sync()
+        with machine.active():
+            assert total() == counted and counted.calls
+    assert c.sync().traffic.bytes_written == 0
+    with a.active():
+        data = exported()
+    imported(data), imported(data)
+    assert total() == counted
+
+
+def test_usage_that_is_kept_at_home_excluded_or_forgotten_is_nowhere(tmp_path):
+    shared = tmp_path / "shared"
+    machine = Machine(tmp_path / "a", shared, sync={"keep_projects": ["payroll"]}, exclude_folders=["/private"])
+    with machine.active():
+        count_calls("kept", {"model": "numbat"}, project="payroll")
+        count_calls("excluded", {"model": "quokka"}, cwd="/private/x")
+        count_calls("short", {"model": "wombat"})
+        machine.note("A note.")
+        machine.sync()
+        assert not files_with("numbat", shared) and not files_with("quokka") and files_with("wombat", shared)
+        assert forget(project="shop").unfiled == 1
+        machine.sync()
+        assert not files_with("wombat") and not files_with("wombat", shared) and total().calls == 1
