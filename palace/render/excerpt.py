@@ -17,6 +17,7 @@ from palace.render.sentences import Sentence, sentences
 GAP = "…"
 SENTENCE_CHARS, CODE_CHARS, CALL_CHARS = 320, 200, 110  # a longer one is cut to the stretch that matches
 WITH_ENDING = 3  # hits. The rest show how they ended only if that is worth the room.
+NEXT_STEPS = 3  # after tool work that is the first hit
 LINE_COST = 6  # its indentation and line break
 
 # What a sentence's worth is made of. Its hit:
@@ -30,6 +31,7 @@ FOLLOWS = 1.2  # how much less a sentence is worth, at most, than the one before
 # Tool work:
 TOOL_WORK, TOOL_FIT, TOOL_COVERAGE, TROUBLE, TOOL_FADE = 1.2, 3.0, 5.0, 0.8, 0.6
 TOOL_FOLLOWS = 0.4
+TOOL_REACH = 4  # lines of output are shown this far below the call, or below one with a word of the query
 TOOL_STANDING = 0.5  # how much of its hit's standing counts, since that was mostly earned by speech
 
 
@@ -146,8 +148,10 @@ def _of_speech(number: int, passage: Passage, marker: Marker, hit: Hit, *, is_en
 
 def _of_tool_work(number: int, passage: Passage, marker: Marker) -> list[_Unit]:
     units: list[_Unit] = []
+    last_telling = 0
     for line in sentences(passage.text, code=True):
-        worth = TOOL_WORK + TOOL_FIT * math.log(max(passage.weight, 0.01)) + TOOL_COVERAGE * marker.coverage(line.text)
+        coverage = marker.coverage(line.text)
+        worth = TOOL_WORK + TOOL_FIT * math.log(max(passage.weight, 0.01)) + TOOL_COVERAGE * coverage
         worth -= TOOL_FADE * math.log1p(len(units))
         if not units:
             units.append(_Unit(number, "tool", line, marker.around(line.text, CALL_CHARS), worth))
@@ -155,6 +159,10 @@ def _of_tool_work(number: int, passage: Passage, marker: Marker) -> list[_Unit]:
         if line.reports_trouble:
             worth += TROUBLE
         worth = max(worth, units[-1].worth - TOOL_FOLLOWS)
+        if coverage:
+            last_telling = len(units)
+        elif len(units) - last_telling > TOOL_REACH:
+            worth = -math.inf
         units.append(_Unit(number, "tool", line, _cut(line, marker), worth, needs=units[0]))
     return units
 
@@ -164,14 +172,19 @@ def _cut(sentence: Sentence, marker: Marker) -> str:
 
 
 def _essentials(hit: Hit, units: list[_Unit], marker: Marker, rank: int) -> list[_Unit]:
-    """However little room there is: what was asked, what matched, and how it ended."""
+    """However little room there is: what was asked, what matched, what was done next, and how it ended."""
     last_reply = max((unit.passage for unit in units if unit.role == "assistant"), default=-1)
     asked = [unit for unit in units if unit.role == "user"]
-    matched = [unit for unit in units if (unit.role == "tool") == hit.tool and unit.sentence.text.strip() in hit.text]
-    ending = [unit for unit in units if unit.passage == last_reply and rank <= WITH_ENDING]
+    ending = [unit for unit in units if unit.passage == last_reply and not unit.sentence.code and rank <= WITH_ENDING]
     found = [max(some, key=lambda unit: unit.worth) for some in (asked, ending) if some]
-    if matched := matched or units:
+    matched = [unit for unit in units if (unit.role == "tool") == hit.tool and unit.sentence.text.strip() in hit.text]
+    if hit.tool and matched:
+        found.append(max(matched, key=lambda unit: marker.coverage(unit.text)))
+    elif matched := matched or units:
         found.append(max(matched, key=lambda unit: unit.worth + COVERAGE * marker.coverage(unit.text)))
+    if hit.tool and rank == 1:
+        later = (unit for unit in units if hit.passages[unit.passage].turn > hit.span[1] and unit.worth > -math.inf)
+        found += [next(own) for _, own in groupby(later, key=lambda unit: unit.passage)][:NEXT_STEPS]
     return found
 
 

@@ -15,7 +15,7 @@ from palace.store.catalog import Catalog
 from palace.store.describe import describe
 from palace.store.drawers import Drawer
 
-SOFTNESS = 0.09  # an exchange gains most of this from a second drawer as good as its best, and little from a poor one
+SOFTNESS = 0.07  # an exchange gains most of this from a second drawer as good as its best, and little from a poor one
 SAME_SOURCE = 0.07  # what an exchange loses for each better hit from its source
 NEAR_COPY = 0.5  # the share that it loses for each better hit that says nearly the same
 SHARED_WORDS = 0.8

@@ -118,12 +118,16 @@ class _Exchange:
         own = self._candidate.matches[0].row
         best = sorted(weights, key=lambda row: (row != own, -weights[row], -row))[:TOOL_DRAWERS]
         rows = [row for row in best if weights[row] >= FAIR_TOOL_WORK]
-        found = drawers.at_rows(self._catalog, rows).values() if rows else ()
-        return [
-            # A later piece of a long output has its call as its context.
-            Passage(drawer.first, "tool", f"{drawer.context}\n{drawer.text}".strip(), round(min(1, weights[row]), 3))
-            for row, _, drawer in sorted(found, key=lambda placed: placed.drawer.position)
-        ]
+        found = drawers.at_rows(self._catalog, rows) if rows else {}
+        turn_of_call: dict[str, int] = {}
+        passages = {}
+        for row in rows:
+            drawer = found[row].drawer
+            text = f"{drawer.context}\n{drawer.text}".strip()  # a later piece of a long output has its call as context
+            # Of a command that was run again with the same outcome, the best run is enough.
+            if turn_of_call.setdefault(text.partition("\n")[0], drawer.first) == drawer.first:
+                passages[drawer.position] = Passage(drawer.first, "tool", text, round(min(1, weights[row]), 3))
+        return [passages[position] for position in sorted(passages)]
 
     def _next_steps(self, turns: dict[int, float], last: int) -> list[Passage]:
         """The calls that came next, without their output. What was said meanwhile is added to `turns`."""

@@ -38,7 +38,7 @@ WAITING_WORDS = 0.5
 DATE_SLACK = 7 * 86400  # things are talked about in the days after they happen
 
 # A good match scores this much, less for each doubling of the query's words, and more when they are never spoken.
-GOOD_MATCH, PER_DOUBLING, UNSPOKEN = 1.42, 0.1, 0.5
+GOOD_MATCH, PER_DOUBLING, UNSPOKEN = 1.44, 0.1, 0.5
 NEARLY_ALL = 0.9  # of the query's words
 
 
