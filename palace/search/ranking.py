@@ -5,6 +5,7 @@ No signal is a rank or depends on the other candidates' scores, so the scores of
 
 import math
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +41,8 @@ DATE_SLACK = 7 * 86400  # things are talked about in the days after they happen
 # A good match scores this much, less for each doubling of the query's words, and more when they are never spoken.
 GOOD_MATCH, PER_DOUBLING, UNSPOKEN = 1.44, 0.1, 0.5
 NEARLY_ALL = 0.9  # of the query's words
+
+_WORD_CHARACTER = re.compile(r"\w")
 
 
 class Estimate(NamedTuple):
@@ -179,4 +182,5 @@ def _holds(text: str, plain_text: str, literal: str) -> float:
     # Letter case tells identifiers apart, but not a word from the same word opening a sentence.
     if literal[1:].islower() or not literal.isascii():
         text, literal = plain_text, plain(literal)
-    return 1 if re.search(rf"(?<!\w){re.escape(literal)}(?!\w)", text) else 0.6
+    between = pairwise(text.split(literal))
+    return 1 if any(not _WORD_CHARACTER.search(before[-1:] + after[:1]) for before, after in between) else 0.6
