@@ -59,6 +59,8 @@ def why_not_doc(name: str) -> str:
         return "lock file"
     if _GENERATED_NAME.fullmatch(name):
         return "generated"
+    if name == ".aider.chat.history.md":  # filed as sessions, without the command lines in it
+        return "an agent's history"
     if name == "cmakelists.txt" or not (PurePath(name).suffix in _PROSE | _OPERATIONS or _NAMED.fullmatch(name)):
         return NOT_A_DOC
     return ""
