@@ -82,6 +82,13 @@ def test_each_rise_of_claudes_running_cost_goes_to_the_calls_that_led_to_it(tmp_
     assert [call.cost for call in only("claude-code", write(tmp_path / "s1.jsonl", rows[:1])).calls] == [None]
 
 
+def test_claudes_cost_reaches_a_call_that_a_gateway_answered_under_another_name(tmp_path):
+    cost = {"type": "cost-state", "modelUsage": {"asked-for": {"inputTokens": 10, "costUSD": 2}}}
+    rows = [claude_reply("a", None, {"input_tokens": 10}, requestedModel="asked-for"), cost]
+    (call,) = only("claude-code", write(tmp_path / "s1.jsonl", rows)).calls
+    assert (call.model, call.cost) == ("coder-1", 2)
+
+
 def test_a_codex_call_has_the_model_and_tier_of_its_turn(tmp_path):
     def settings(**more):
         return codex_row("event_msg", type="thread_settings_applied", thread_settings={"model_provider_id": "x"} | more)

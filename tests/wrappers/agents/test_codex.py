@@ -69,6 +69,16 @@ def test_a_script_may_ask_the_person(tmp_path):
     assert said(session) == ["Which port?", "> Which port?\n\n6543"]
 
 
+def test_the_list_of_tools_and_the_copy_of_an_answer_are_known_noise(tmp_path):
+    rows = [
+        codex_row("session_meta", id="t1"),
+        codex_row("response_item", type="additional_tools", tools=[{"description": "Runs a shell command."}]),
+        codex_row("retained_context", type="verified_answer", questions=[{"question": "Which?", "answer": "Even"}]),
+        *exchange(1, TIME),
+    ]
+    assert only("codex", write(tmp_path / "rollout.jsonl", rows)).unknown == {}
+
+
 def exchange(number, time):
     usage = {"input_tokens": number}
     info = {"total_token_usage": usage, "last_token_usage": usage}

@@ -7,7 +7,7 @@ import pytest
 
 from histories import HISTORIES, ClaudeCode, Codex, EarlyCodex, Gemini, Opencode, Pi
 from palace.core.records import Tool
-from reading import only, said, tools
+from reading import FIXTURES, only, said, sessions, tools
 
 OPTIONS = [{"label": "Half to even", "description": "As banks do"}, {"label": "Half up"}]
 QUESTIONS = {
@@ -78,6 +78,31 @@ def test_a_question_is_a_reply_and_its_answer_a_prompt(kind, name, output, tmp_p
     session = around(kind, tmp_path, lambda history: use_tool(history, name, QUESTIONS, output))
     assert between(session) == [("assistant", ASKED), ("user", ANSWERED)]
     assert tools(session) == [Tool(name)]
+
+
+def test_a_recorded_claude_code_session_with_a_question_a_plan_and_a_prompt_typed_during_a_reply():
+    session = only("claude-code", FIXTURES / "interactive/claude-code")
+    assert [(turn.role, turn.text) for turn in session.turns[1:7]] == [
+        ("assistant", "Asking.\n\nWhich rounding?\n- Even: as banks do\n- Up: simple"),
+        ("user", "> Which rounding?\n\nEven"),
+        ("assistant", "Writing."),
+        ("assistant", f"Ready.\n\n{PLAN}"),
+        ("assistant", "Running."),
+        ("user", "Typed during the reply."),
+    ]
+    assert (len(session.turns), session.unknown, session.undone, session.damaged) == (9, {}, False, False)
+    assert sum(call.cost for call in session.calls) == pytest.approx(0.000144)
+
+
+def test_a_recorded_codex_session_in_code_mode_with_a_question_a_plan_and_a_review():
+    session, reviewer = sessions("codex", FIXTURES / "interactive/codex")
+    assert said(session)[1:5] == ["Asking.\n\nWhich rounding?", "> Which rounding?\n\nEven", PLAN, "Here it is."]
+    assert repr(session).count("Loop ends early") == 1
+    assert [(tool.command, tool.output[:9], tool.failed) for tool in tools(session)] == [
+        ("echo printed; exit 3", "printed", True),
+        ("", "TypeError", True),
+    ]
+    assert (session.unknown, session.internal, reviewer.internal) == ({}, False, True)
 
 
 def test_an_answer_in_an_unknown_form_stays_as_the_tools_output(tmp_path):

@@ -46,11 +46,6 @@ class Tree:
             draft.undone = True
         return [draft for draft, _ in merge(live.items(), others.items(), key=lambda held: held[1])]
 
-    def branch(self, leaf: str = "") -> tuple[list[Draft], bool]:
-        """Only the live turns, and whether any speech is left out."""
-        turns = self.turns(leaf)
-        return [draft for draft in turns if not draft.undone], any(draft.undone and draft.text for draft in turns)
-
     def _newest_speech(self) -> int:
         said = (
             place for place, draft in self._drafts.items() if draft.role != "summary" and (draft.text or draft.tools)

@@ -194,7 +194,7 @@ class Rows(Transcript):
         calls = reply_calls(row, time)
         for call in calls:
             self.spend(call)
-            self.costs.owe(call)
+            self.costs.owe(call, row.get("requestedModel"))
         return [call.id for call in calls]
 
     def _output(self, text: str) -> str:

@@ -79,15 +79,16 @@ class Costs:
         self.owing_earlier = bool(state.get("owing"))  # calls before a partial reading still wait for their figure
         self._totals: dict[str, tuple[float, float]] = dict(state.get("totals", {}))  # dollars and weight, by model
         self._rates: dict[str, float] = dict(state.get("rates", {}))
-        self._owing: dict[str, str] = {}  # the model of each call since the last figure
+        self._owing: dict[str, list[str]] = {}  # the names of the model of each call since the last figure
         self._settled: dict[str, float] = {}  # the rate of each earlier call
 
     def state(self) -> Row:
         owing = self.owing_earlier or bool(self._owing)
         return {"totals": dict(self._totals), "rates": dict(self._rates), "owing": owing}
 
-    def owe(self, call: Call) -> None:
-        self._owing[call.id] = call.model
+    def owe(self, call: Call, requested: object) -> None:
+        """A gateway may answer under another name than the `requested` one, by which the client counts."""
+        self._owing[call.id] = [call.model, requested.partition("[")[0] if isinstance(requested, str) else call.model]
 
     def take(self, cost_state: Row) -> None:
         for name, used in (cost_state.get("modelUsage") or {}).items():
@@ -100,13 +101,16 @@ class Costs:
                 # Replies name the model without the size of its context, as in `[1m]`.
                 self._rates[name.partition("[")[0]] = (cost - old_cost) / (weight - old_weight)
             self._totals[name] = (cost, weight)
-        self._settled |= {call: self._rates.get(model, 0) for call, model in self._owing.items()}
+        self._settled |= {call: self._rate(models) for call, models in self._owing.items()}
         self._owing.clear()
 
     def priced(self, call: Call) -> Call:
-        rate = self._settled.get(call.id, self._rates.get(call.model, 0))
+        rate = self._settled.get(call.id, self._rate(self._owing.get(call.id, [call.model])))
         weight = _weight(call.input, call.output, call.cache_read, call.cache_write, call.cache_write_1h)
         return replace(call, cost=dollars(round(rate * weight, 9)))
+
+    def _rate(self, models: list[str]) -> float:
+        return next((self._rates[model] for model in models if model in self._rates), 0)
 
 
 def _weight(fresh: int, output: int, cache_read: int, cache_write: int, cache_write_1h: int) -> float:

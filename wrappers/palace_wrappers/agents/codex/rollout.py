@@ -11,7 +11,10 @@ from palace_wrappers.parsing.resuming import Bookmark, Transcript
 from palace_wrappers.parsing.shapes import DAMAGE, Row, blocks, count, identifier, inside, string, text_of
 
 _RECORDS = ("session_meta", "event_msg", "response_item", "compacted", "turn_context", "token_usage_record")
-_HOUSEKEEPING = ("world_state", "inter_agent_communication", "inter_agent_communication_metadata")
+_HOUSEKEEPING = frozenset({
+    "world_state", "inter_agent_communication", "inter_agent_communication_metadata", "retained_context",
+    "dynamic_tools_updated", "security_risk_score",
+})  # fmt: skip
 # Reasoning, notices, and repeats of the tool work that the model's view has.
 _QUIET_EVENTS = frozenset({
     "task_started", "task_complete", "turn_started", "turn_complete", "turn_aborted", "agent_reasoning",
@@ -21,11 +24,11 @@ _QUIET_EVENTS = frozenset({
     "collab_resume_end", "dynamic_tool_call_request", "dynamic_tool_call_response", "guardian_assessment", "error",
     "undo_completed", "thread_name_updated", "thread_goal_updated", "Reasoning", "HookPrompt", "ContextCompaction",
     "CollabAgentToolCall", "SubAgentActivity", "DynamicToolCall", "WebSearch", "ImageView", "ImageGeneration",
-    "Extension", "EnteredReviewMode",
+    "Extension", "EnteredReviewMode", "FunctionCallOutput",
 })  # fmt: skip
 _QUIET_ITEMS = frozenset({
     "reasoning", "agent_message", "compaction", "compaction_summary", "context_compaction", "ghost_snapshot",
-    "tool_search_call", "tool_search_output", "image_generation_call",
+    "tool_search_call", "tool_search_output", "image_generation_call", "additional_tools", "configuration_update",
 })  # fmt: skip
 _BLOCKS = ("text", "image", "audio", "skill", "mention")
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call")
