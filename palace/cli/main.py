@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from palace.cli import exchange, handoff, maintenance, memory, schedule, search, setup, usage
+from palace.cli import exchange, handoff, maintenance, memory, schedule, search, setup, usage, web
 from palace.cli.output import say
 from palace.cli.parsing import CommandsByJob, SearchCommand
 from palace.cli.running import FREE_TEXT, PalaceFolder, new_app, run
@@ -33,7 +33,7 @@ def palace(
 
 # By job, in the order of the help.
 COMMANDS: dict[str, list[Callable[..., None] | typer.Typer]] = {
-    "Find": [search.search, search.show, search.sessions, memory.recap, usage.usage],
+    "Find": [search.search, search.show, search.sessions, memory.recap, usage.usage, web.web],
     "Carry on": [memory.wake_up, search.resume, handoff.handoff],
     "Remember": [memory.note, memory.notes, memory.diary, memory.fact],
     "Fill": [maintenance.update, maintenance.mine, schedule.app],

@@ -12,6 +12,7 @@ NAME_CHARS = 100  # a wing's or a room's
 QUERY_CHARS = 10_000
 HITS = 1_000
 WRITTEN_CHARS = 100_000  # a note, a diary entry or a fact
+FORM_BYTES = 1 * MB  # what the page takes in one post
 RECORD_BYTES = 128 * MB  # a line of a transcript, a JSON document, a conversation of a web export
 SOURCE_BYTES = 256 * MB  # a staged file, or a line of a palace export
 JSON_DEPTH = 200

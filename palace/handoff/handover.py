@@ -14,7 +14,7 @@ from palace.core.results import Said, Shown
 from palace.handoff.history import Exchange, History, history
 from palace.handoff.resume import Resumption
 from palace_wrappers import handed_over
-from palace_wrappers.agents import spec
+from palace_wrappers.agents import LOCAL_AGENTS, spec
 from palace_wrappers.writing import Handover
 
 Show = Callable[[str], Shown]  # the whole of the source that an id is in
@@ -47,6 +47,11 @@ def hand_off(
     session = agent.write(Handover(folder, f"{handed_over.TITLE}{shown.title}", _turns(shown, kept)))
     resumption = Resumption(agent.resume(session), str(folder))
     return msgspec.structs.replace(result, session=session, command=resumption.line, cwd=str(folder)), resumption
+
+
+def writable_agents() -> list[str]:
+    """Those that can be given a session, and not only a brief."""
+    return sorted(name for name in LOCAL_AGENTS if spec(name).write)
 
 
 def _own_session(show: Show, given: str) -> Shown:

@@ -1,0 +1,1 @@
+"""The page: one more front over the service. `app.py` is where to start."""

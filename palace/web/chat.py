@@ -1,0 +1,49 @@
+"""Turns as they are read: what one speaker does in a row is one message, and a run of tool calls is one fold."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from palace.core.records import Tool
+from palace.core.results import Said
+
+
+@dataclass
+class Step:
+    """What is said in one turn, if anything, and the tool calls up to the next that says something."""
+
+    said: Said
+    silent_turns: list[int] = field(default_factory=list)  # the later ones, which only call tools
+    calls: list[tuple[int, Tool]] = field(default_factory=list)  # each with its turn
+
+    @property
+    def tools(self) -> str:
+        """Their names, each with how often it was called."""
+        counts = Counter(tool.name for _, tool in self.calls)
+        return ", ".join(name if count == 1 else f"{name} ×{count}" for name, count in counts.items())
+
+    @property
+    def failures(self) -> int:
+        return sum(tool.failed for _, tool in self.calls)
+
+
+def messages(turns: Sequence[Said]) -> list[list[Step]]:
+    """Only replies run together. Each prompt and each summary is a message of its own."""
+
+    def speaker(turn: Said) -> tuple[int, bool, bool]:
+        return 0 if turn.role == "assistant" else turn.turn, turn.undone, turn.copied
+
+    with_content = (turn for turn in turns if turn.text or turn.tools)
+    return [_steps(list(run)) for _, run in groupby(with_content, speaker)]
+
+
+def _steps(turns: list[Said]) -> list[Step]:
+    steps: list[Step] = []
+    for turn in turns:
+        if turn.text or not steps:
+            steps.append(Step(turn))
+        else:
+            steps[-1].silent_turns.append(turn.turn)
+        steps[-1].calls += [(turn.turn, tool) for tool in turn.tools]
+    return steps

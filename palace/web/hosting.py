@@ -1,0 +1,72 @@
+"""What the page does with this machine's own files: an update in the background, the checks, and resume commands."""
+
+import threading
+from contextlib import closing
+from dataclasses import dataclass, field
+
+from palace import resolving
+from palace.core.errors import PalaceError
+from palace.core.report import Report
+from palace.core.results import Finding
+from palace.service.host import Host, doctor
+from palace.web.visit import warn
+
+LAST_CALL_SECONDS = 3
+
+
+@dataclass
+class Update:
+    """Where a run stands. Its thread writes this, and requests read it."""
+
+    running: bool = True
+    step: str = "Reading sessions and docs"
+    done: float = 0
+    total: float | None = None
+    warnings: list[str] = field(default_factory=list)
+    report: Report | None = None
+    error: str = ""
+
+
+class Hosting:
+    def __init__(self) -> None:
+        self.update: Update | None = None  # the latest that the page started
+        self._thread: threading.Thread | None = None
+        self._starting, self._stopping = threading.Lock(), threading.Event()
+
+    def close(self) -> None:
+        """An update stops at its next step, and keeps what it has filed."""
+        self._stopping.set()
+        if self._thread:
+            self._thread.join(LAST_CALL_SECONDS)
+
+    def findings(self) -> list[Finding]:
+        return doctor()
+
+    def resume_command(self, source_id: str) -> str:
+        with closing(Host(None, warn)) as host:
+            return host.resumption(resolving.ref(source_id)).line
+
+    def start_update(self) -> None:
+        """Unless one is running."""
+        with self._starting:
+            if not (self.update and self.update.running):
+                self.update = Update()
+                self._thread = threading.Thread(target=self._run, args=[self.update], daemon=True)
+                self._thread.start()
+
+    def _run(self, update: Update) -> None:
+        def progress(step: str, done: float, total: float | None) -> None:
+            if self._stopping.is_set():
+                raise KeyboardInterrupt
+            update.step, update.done, update.total = step, done, total
+
+        try:
+            with closing(Host(None, update.warnings.append, progress)) as host:
+                update.report = host.update()
+        except KeyboardInterrupt:
+            update.error = "Interrupted. What was filed is kept."
+        except Exception as error:
+            known = isinstance(error, PalaceError)
+            update.error = str(error) if known else f"palace failed: {error!r}. Run `palace doctor`."
+        finally:
+            update.running = False

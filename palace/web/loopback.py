@@ -1,0 +1,83 @@
+"""Serve the page to this machine alone, until it is interrupted."""
+
+import errno
+import logging
+import re
+import secrets
+import socket
+import threading
+import webbrowser
+from collections.abc import Callable
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
+
+import uvicorn
+from starlette.requests import Request
+from starlette.routing import Mount, Router
+
+from palace.api import Palace
+from palace.core import paths
+from palace.core.errors import PalaceError
+from palace.core.files import write_atomically
+from palace.web.app import build_app
+from palace.web.guard import KeyGuard
+from palace.web.hosting import Hosting
+from palace.web.visit import warn
+
+
+def base_path() -> str:
+    """Random, and the same at every start, so that bookmarks last."""
+    file = paths.state_dir() / "web-path"
+    with suppress(FileNotFoundError):
+        if re.fullmatch(rb"/[\w-]{16}", kept := file.read_bytes().strip()):
+            return kept.decode()
+    base = f"/{secrets.token_urlsafe(12)}"
+    write_atomically(file, base.encode())
+    return base
+
+
+def serve(listener: socket.socket, base: str, *, open_browser: bool, announce: Callable[[str], None]) -> None:
+    port = listener.getsockname()[1]
+    with _new_palace() as reader, closing(Hosting()) as host:
+
+        def palace_for(request: Request) -> AbstractContextManager[Palace]:
+            """A write may wait for a mine. It has a `Palace` of its own, so that no read waits with it."""
+            return _new_palace() if request.method == "POST" else nullcontext(reader)
+
+        guard = KeyGuard(Router([Mount(base, build_app(palace_for, host=host, base=base))]), base, port)
+        address = f"http://127.0.0.1:{port}{base}/?key="
+        announce(address + guard.key)
+        if open_browser:
+            threading.Thread(target=webbrowser.open, args=[address + guard.ticket()], daemon=True).start()
+        threading.Thread(target=_load_the_model, args=[reader], daemon=True).start()
+        settings = uvicorn.Config(
+            guard,
+            log_level=logging.ERROR,
+            access_log=False,  # addresses hold the key, and what was searched for
+            proxy_headers=False,
+            server_header=False,
+            lifespan="off",
+            ws="none",
+            timeout_graceful_shutdown=2,
+        )
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(settings).run([listener])
+
+
+def listen(port: int, *, or_any: bool) -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        if or_any and error.errno == errno.EADDRINUSE:
+            return listen(0, or_any=False)
+        cause = "it is in use" if error.errno == errno.EADDRINUSE else error.strerror
+        raise PalaceError(f"Cannot listen on port {port}: {cause}. Give another with --port.") from None
+
+
+def _new_palace() -> Palace:
+    return Palace(warn=warn, use_cwd=False)
+
+
+def _load_the_model(palace: Palace) -> None:
+    """While the browser opens. If this fails, so does the first search, which says why."""
+    with suppress(PalaceError):
+        palace.find("palace", limit=1)

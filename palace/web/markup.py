@@ -1,0 +1,125 @@
+"""Stored text as HTML. Its own HTML stays text, its images stay links, and its links lead only to the web."""
+
+import re
+from collections.abc import Iterator, MutableMapping, Sequence
+from functools import cache, lru_cache
+from typing import Any
+
+import pygments
+from markdown_it import MarkdownIt
+from markdown_it.renderer import RendererHTML
+from markdown_it.token import Token
+from markdown_it.utils import OptionsDict
+from markupsafe import Markup
+from pygments.formatters.html import HtmlFormatter
+from pygments.lexer import Lexer
+from pygments.lexers import get_lexer_by_name
+from pygments.util import ClassNotFound
+
+from palace.core.text import printable
+from palace.render.marks import Marker
+
+HIGHLIGHTED_CHARS = 20_000  # longer code is shown plain, since some lexers take quadratic time
+
+Env = MutableMapping[str, Any]
+
+_WEB_ADDRESS = re.compile(r"(https?://|mailto:)", re.IGNORECASE)
+_FRONT_MATTER = re.compile(r"\A---\n((?:[\w-]+:.*\n)(?:.*\n)*?)---\n")
+_OPEN_LINK = Markup('<a href="{}" rel="noreferrer" target="_blank">')
+
+
+def speech(text: str, marker: Marker | None = None) -> Markup:
+    """A turn or a note, in which a line break is one."""
+    return Markup(_parser(chat=True).render(printable(text), {"marker": marker}))
+
+
+def inline(text: str, marker: Marker | None = None) -> Markup:
+    """A line of an excerpt. A heading keeps its weight, and loses its size."""
+    heading = re.match(r"\s*#{1,6} +", text)
+    line = printable(text[heading.end() :] if heading else text)
+    html = Markup(_parser(chat=True).renderInline(line, {"marker": marker}))
+    return Markup("<strong>{}</strong>").format(html) if heading else html
+
+
+def document(text: str, line: int, marker: Marker | None) -> Markup:
+    """A Markdown file. The block at `line`, or the next one, is the element `here`."""
+    parser = _parser(chat=False)
+    env: Env = {"marker": marker}
+    tokens = parser.parse(_FRONT_MATTER.sub(r"```yaml\n\1```\n", printable(text)), env)
+    blocks = (token for token in tokens if token.map and token.level == 0 and token.map[1] >= line)
+    if line and (block := next(blocks, None)):
+        block.attrSet("id", "here")
+    return Markup(parser.renderer.render(tokens, parser.options, env))
+
+
+def marked(text: str, marker: Marker | None = None) -> Markup:
+    """Plain text, with the words that were searched for marked."""
+    return Markup().join(_pieces(printable(text), marker))
+
+
+def _pieces(text: str, marker: Marker | None) -> Iterator[str]:
+    place = 0
+    for start, end, _ in marker.notable(text) if marker else ():
+        if start >= place:
+            yield text[place:start]
+            yield Markup("<mark>{}</mark>").format(text[start:end])
+            place = end
+    yield text[place:]
+
+
+class _Renderer(RendererHTML):
+    """Each method renders the kind of token that it is named after."""
+
+    def text(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: Env) -> str:
+        return str(marked(tokens[idx].content, env["marker"]))
+
+    def code_inline(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: Env) -> str:
+        return f"<code>{marked(tokens[idx].content, env['marker'])}</code>"
+
+    def fence(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: Env) -> str:
+        token = tokens[idx]
+        lexer = _lexer(token.info.strip().partition(" ")[0][:40]) if len(token.content) <= HIGHLIGHTED_CHARS else None
+        code = pygments.highlight(token.content, lexer, _formatter()) if lexer else marked(token.content, env["marker"])
+        return f'<pre class="code"{self.renderAttrs(token)}><code>{code}</code></pre>\n'
+
+    code_block = fence
+
+    def link_open(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: Env) -> str:
+        return _link(str(tokens[idx].attrs["href"]))
+
+    def image(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: Env) -> str:
+        label = marked(f"[image: {tokens[idx].content}]" if tokens[idx].content else "[image]")
+        return f"{_link(str(tokens[idx].attrs['src']))}{label}</a>"
+
+    def td_open(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: Env) -> str:
+        """The content security policy allows no `style`."""
+        side = str(tokens[idx].attrs.get("style", "left")).removeprefix("text-align:")
+        return f'<{tokens[idx].tag} class="{side}">'
+
+    th_open = td_open
+
+
+def _link(address: str) -> str:
+    """A file's path leads nowhere from here, so it is only told."""
+    return str((_OPEN_LINK if _WEB_ADDRESS.match(address) else Markup('<a title="{}">')).format(address))
+
+
+@cache
+def _parser(*, chat: bool) -> MarkdownIt:
+    parser = MarkdownIt("commonmark", {"html": False, "breaks": chat}, renderer_cls=_Renderer)
+    parser.enable(["table", "strikethrough"])
+    # In pasted output, a row of dashes makes no heading of the line above, and no line is a link's hidden definition.
+    return parser.disable(["lheading", "reference"]) if chat else parser
+
+
+@lru_cache(maxsize=256)
+def _lexer(language: str) -> Lexer | None:
+    try:
+        return get_lexer_by_name(language)
+    except ClassNotFound:
+        return None
+
+
+@cache
+def _formatter() -> "HtmlFormatter[str]":
+    return HtmlFormatter(nowrap=True)

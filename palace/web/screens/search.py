@@ -1,0 +1,60 @@
+"""Search, and with no query, the latest sessions."""
+
+from starlette.responses import Response
+
+from palace.core.results import Found, Hit
+from palace.render import wording
+from palace.render.excerpt import excerpts
+from palace.render.marks import Marker
+from palace.web.visit import Visit, warn
+
+HITS = 10
+CHARS_PER_HIT = 480
+LATEST = 8
+MORE_FILTERS = ("wing", "room", "since", "until", "file", "undone")  # they are folded away until one is set
+
+
+def search(visit: Visit) -> Response:
+    more_filters = any(visit[name] for name in MORE_FILTERS)
+    if not (visit["q"] or visit["file"]):
+        latest = []
+        with visit.explaining():
+            latest = visit.palace.sessions(limit=LATEST, project=visit["project"], agent=visit["agent"])
+        return visit.page("search.html", found=None, latest=latest, more_filters=more_filters)
+    limit, found = visit.number("n", HITS), Found()
+    with visit.explaining():
+        found = visit.palace.find(
+            visit["q"],
+            limit=limit,
+            wing=visit["wing"],
+            room=visit["room"],
+            project=visit["project"],
+            agent=visit["agent"],
+            kind=visit["kind"],
+            since=visit["since"],
+            until=visit["until"],
+            file=visit["file"],
+            undone=bool(visit["undone"]),
+            sort="newest" if visit["sort"] == "newest" else "relevance",
+        )
+    for notice in wording.notices(found):
+        warn(notice)
+    marker = Marker.of(found)
+    speeches = excerpts(found.hits, marker, CHARS_PER_HIT * max(len(found.hits), 3))
+    return visit.page(
+        "search.html",
+        found=found,
+        hits=[(hit, said, _address(visit, hit, marker)) for hit, said in zip(found.hits, speeches, strict=True)],
+        marker=marker,
+        span=wording.span,
+        nothing_good=wording.NOTHING_GOOD,
+        longer=visit.longer(len(found.hits), limit),
+        more_filters=more_filters,
+    )
+
+
+def _address(visit: Visit, hit: Hit, marker: Marker) -> str:
+    """It carries the words that matched, to be marked there too."""
+    words = dict.fromkeys(mark.word for mark in marker.notable(f"{hit.asked}\n{hit.text}"))
+    address = visit.site.opening(hit, at=hit.span[0], tool=int(hit.tool), mark=",".join(words))
+    return f"{address}#here"

@@ -1,0 +1,230 @@
+// The server makes all of the HTML, and every screen works through links and forms alone. This makes them quicker.
+
+const TYPING_PAUSE_MS = 120;
+const POLL_MS = 500;
+const results = document.querySelector("#results");
+const query = document.querySelector("#query");
+
+// ---- Fetching a part of a screen
+
+let toastTimer;
+
+function toast(text, { seen = true } = {}) {
+  const element = document.querySelector("#toast");
+  element.textContent = text;
+  element.classList.toggle("shown", seen);
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => element.classList.remove("shown"), 4000);
+}
+
+/** The screen's `results` block and its title, or null after saying why not. */
+async function fetchPart(address) {
+  try {
+    const response = await fetch(address, { headers: { "Palace-Part": "results" } });
+    const text = await response.text();
+    if (response.redirected) return location.reload(); // to a sign-in page
+    if (!response.headers.get("Content-Type")?.startsWith("text/html")) return toast(text);
+    const template = document.createElement("template");
+    template.innerHTML = text;
+    const title = [...template.content.children].find((child) => child.localName === "title");
+    title?.remove();
+    return { content: template.content, title: title?.textContent };
+  } catch {
+    return toast("palace is not answering. Start it again, and open the link that it prints.");
+  }
+}
+
+async function fill(element, address) {
+  const part = await fetchPart(address);
+  if (part) element.replaceChildren(part.content);
+  return part;
+}
+
+// ---- Forms whose results follow what is typed
+
+let wanted = null; // the address whose results should be on screen
+let loading = null;
+let typing = false; // one spell of typing is one step of the browser's history
+
+/** One request at a time: the server answers them in turn, and only the last one matters. */
+function showResults(address) {
+  wanted = address;
+  loading ??= (async () => {
+    results.ariaBusy = "true";
+    let part;
+    for (let asked = null; asked !== wanted; ) part = await fetchPart((asked = wanted));
+    if (part) {
+      results.replaceChildren(part.content);
+      document.title = part.title;
+      toast(results.querySelector("[data-said]")?.textContent ?? "", { seen: false });
+    }
+    results.ariaBusy = loading = null;
+  })();
+  return loading;
+}
+
+function follow(form, { typed }) {
+  const fields = new URLSearchParams([...new FormData(form)].filter(([, value]) => value.trim()));
+  const address = form.action + (fields.size ? `?${fields}` : "");
+  if (address === location.href) return loading;
+  history[typed && typing ? "replaceState" : "pushState"](null, "", address);
+  typing = typed;
+  return showResults(address);
+}
+
+for (const form of document.querySelectorAll("form[data-live]")) {
+  let timer;
+  form.addEventListener("input", ({ target }) => {
+    clearTimeout(timer);
+    // Half of a date is no date, so a text field other than the query waits longer.
+    const typed = target.type === "search" || target.type === "text";
+    const pause = !typed ? 0 : target === query ? TYPING_PAUSE_MS : 5 * TYPING_PAUSE_MS;
+    timer = setTimeout(() => follow(form, { typed }), pause);
+  });
+  form.addEventListener("focusout", () => (typing = false));
+  form.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    clearTimeout(timer);
+    const fromQuery = document.activeElement === query;
+    await follow(form, { typed: true });
+    typing = false;
+    if (fromQuery) move(1);
+  });
+  addEventListener("popstate", () => location.reload());
+}
+
+// ---- The keyboard
+
+function move(step) {
+  const items = [...document.querySelectorAll("[data-item]")];
+  const next = items[items.indexOf(document.activeElement) + step];
+  if (next) {
+    next.focus({ preventScroll: true });
+    next.closest("li, tr").scrollIntoView({ block: "nearest" });
+  } else if (step < 0) {
+    query?.focus();
+  }
+  return items.length > 0;
+}
+
+function closeMenus(except) {
+  for (const menu of document.querySelectorAll("details.menu[open]")) menu.open = menu.contains(except);
+}
+
+addEventListener("keydown", (event) => {
+  const inField = event.target.matches("input, textarea, select");
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.target.matches("textarea")) {
+    event.target.form.requestSubmit();
+  }
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+  if (event.key === "/" && !inField) {
+    event.preventDefault();
+    if (query) query.select();
+    else location.assign(document.body.dataset.home);
+  } else if (["ArrowDown", "ArrowUp"].includes(event.key) && (!inField || event.target === query)) {
+    if (move(event.key === "ArrowDown" ? 1 : -1)) event.preventDefault();
+  } else if (event.key === "Escape") {
+    closeMenus(null);
+    document.querySelector(".panel")?.setAttribute("hidden", "");
+  }
+});
+query?.setSelectionRange(query.value.length, query.value.length);
+
+// ---- Buttons and links
+
+async function copy(text, said) {
+  try {
+    await navigator.clipboard.writeText(text);
+    toast(said);
+  } catch {
+    toast("The browser does not allow copying here. Select the text, and copy it yourself.");
+  }
+}
+
+const CLICKS = {
+  "[data-copy]": (button) => copy(button.dataset.copy, "Copied the command."),
+  "[data-permalink]": (link) => {
+    history.replaceState(null, "", link.href);
+    copy(link.href, `Copied a link to turn ${link.textContent}.`);
+  },
+  "[data-more]": async (link) => {
+    const known = results.querySelectorAll("[data-item]").length;
+    history.replaceState(null, "", link.href);
+    await showResults(link.href);
+    results.querySelectorAll("[data-item]")[known]?.focus({ preventScroll: true });
+  },
+  "[data-panel]": async (link) => {
+    const panel = document.getElementById(link.dataset.panel);
+    panel.hidden = !(panel.hidden && (await fill(panel, link.href)));
+  },
+  "[data-edge] a": (link) => extend(link.parentElement),
+  "#theme": () => {
+    const root = document.documentElement;
+    const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+    const next = (root.dataset.theme || system) === "dark" ? "light" : "dark";
+    root.dataset.theme = next === system ? "" : next;
+    localStorage.setItem("palace-theme", root.dataset.theme);
+  },
+};
+
+addEventListener("click", (event) => {
+  closeMenus(event.target);
+  if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+  for (const [selector, act] of Object.entries(CLICKS)) {
+    const element = event.target.closest(selector);
+    if (element) {
+      event.preventDefault();
+      act(element);
+    }
+  }
+});
+
+// A write can wait for the model or for a mine, and a second click must not send it again.
+addEventListener("submit", (event) => {
+  if (event.target.method !== "post") return;
+  if (event.target.ariaBusy) event.preventDefault();
+  event.target.ariaBusy = "true";
+});
+addEventListener("pageshow", () => document.querySelectorAll("form").forEach((form) => (form.ariaBusy = null)));
+
+// ---- A transcript grows at whichever end the reader nears
+
+const edges = new IntersectionObserver(
+  (entries) => entries.filter((entry) => entry.isIntersecting).forEach((entry) => extend(entry.target)),
+  { rootMargin: "600px" },
+);
+
+async function extend(edge) {
+  if (edge.ariaBusy) return;
+  edge.ariaBusy = "true";
+  const side = edge.dataset.edge;
+  const part = await fetchPart(edge.querySelector("a").href);
+  edge.ariaBusy = null;
+  if (!part) return;
+  part.content.querySelector(`[data-edge]:not([data-edge=${side}])`)?.remove();
+  const further = part.content.querySelector("[data-edge]");
+  const below = side === "earlier" ? edge.nextElementSibling : null;
+  const before = below?.getBoundingClientRect().top;
+  edge.replaceWith(part.content);
+  if (below) scrollBy(0, below.getBoundingClientRect().top - before);
+  if (further) edges.observe(further);
+}
+
+if (performance.getEntriesByType("navigation")[0]?.type === "navigate") {
+  document.querySelector("#here")?.scrollIntoView();
+}
+document.querySelectorAll("[data-edge]").forEach((edge) => edges.observe(edge));
+
+// ---- Health
+
+document.querySelectorAll("[data-load]").forEach((element) => fill(element, element.dataset.load));
+
+async function poll(address) {
+  const progress = document.querySelector("#progress");
+  if (!(await fill(progress, address))) return;
+  if (progress.querySelector("[data-poll]")) setTimeout(poll, POLL_MS, address);
+  else location.reload(); // the figures and the checks have changed
+}
+
+const running = document.querySelector("[data-poll]");
+if (running) setTimeout(poll, POLL_MS, running.dataset.poll);

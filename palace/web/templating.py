@@ -1,0 +1,70 @@
+"""The templates, which escape whatever they are given, and the filters that they use."""
+
+import re
+from datetime import date, datetime, timedelta
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from palace.core import limits
+from palace.core.text import counted, one_line
+from palace.render import usage
+from palace.web import markup
+
+
+def render(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(values)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("palace.web"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        auto_reload=False,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals["LONGEST_LIST"] = limits.HITS
+    environment.filters |= {
+        "counted": counted,
+        "one_line": one_line,
+        "tokens": usage.tokens,
+        "cost": usage.cost,
+        "markdown": markup.speech,
+        "inline": markup.inline,
+        "marked": markup.marked,
+        "sentence": sentence,
+        "day": day,
+        "long_day": long_day,
+        "clock": clock,
+        "wing": lambda name: name.removeprefix("wing_"),
+    }
+    return environment
+
+
+def sentence(text: str) -> Markup:
+    """One of palace's own messages, whose only markup is `a command`."""
+    pieces = re.split("`([^`]+)`", text)
+    return Markup().join(Markup("<code>{}</code>").format(piece) if n % 2 else piece for n, piece in enumerate(pieces))
+
+
+def local_day(moment: str | date) -> date:
+    return moment if isinstance(moment, date) else datetime.fromisoformat(moment).astimezone().date()
+
+
+def day(moment: str | date) -> str:
+    when = local_day(moment)
+    return f"{when.day} {when:%b %Y}"
+
+
+def long_day(moment: str | date) -> str:
+    when, today = local_day(moment), date.today()
+    named = {today: "Today", today - timedelta(1): "Yesterday"}
+    return named.get(when, f"{when:%A} {when.day} {when:%B %Y}")
+
+
+def clock(moment: str) -> str:
+    return f"{datetime.fromisoformat(moment).astimezone():%H:%M}"

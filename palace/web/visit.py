@@ -1,0 +1,119 @@
+"""One request, as a screen and its template see it: what was asked, the palace, addresses, and what went wrong."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+from urllib.parse import quote, urlencode
+
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+
+from palace.api import Palace
+from palace.core import limits
+from palace.core.errors import PalaceError, UsageError
+from palace.core.results import Holding, Result
+from palace.web.templating import render
+
+if TYPE_CHECKING:
+    from palace.web.hosting import Hosting
+
+PART_HEADER = "Palace-Part"  # the script sends it, and gets the `results` block alone
+
+_warnings: ContextVar[list[str] | None] = ContextVar("warnings", default=None)
+
+
+def warn(message: str) -> None:
+    """For `Palace(warn=…)`. The message is shown on the page that this thread is making, if there is one."""
+    if (warnings := _warnings.get()) is not None and message not in warnings:
+        warnings.append(message)
+
+
+@contextmanager
+def collected_warnings() -> Iterator[None]:
+    token = _warnings.set([])
+    try:
+        yield
+    finally:
+        _warnings.reset(token)
+
+
+def status_of(error: PalaceError) -> int:
+    return 400 if isinstance(error, UsageError) else 409
+
+
+@dataclass(frozen=True)
+class Site:
+    """What is the same for every request."""
+
+    base: str
+    host: "Hosting | None"
+    sign_out: str
+
+    def url(self, path: str, **fields: object) -> str:
+        """Fields that are empty are left out."""
+        query = urlencode({name: value for name, value in fields.items() if value})
+        return f"{self.base}{quote(path)}?{query}" if query else f"{self.base}{quote(path)}"
+
+    def opening(self, result: Result, path: str = "show", **fields: object) -> str:
+        return self.url(f"/{path}/{result.id}", member=result.member, **fields)
+
+    def page(self, request: Request, template: str, status: int, /, **values: object) -> Response:
+        frame = "part.html" if PART_HEADER in request.headers else "layout.html"
+        text = render(template, site=self, url=self.url, frame=frame, warnings=_warnings.get() or [], **values)
+        # What is forgotten must not live on in the browser's cache.
+        return HTMLResponse(text, status, {"Cache-Control": "no-store"})
+
+    def error_page(self, request: Request, message: str, status: int) -> Response:
+        return self.page(request, "error.html", status, message=message)
+
+
+class Visit:
+    def __init__(self, site: Site, request: Request, fields: dict[str, str], palace: Palace) -> None:
+        self.site, self.request, self.palace = site, request, palace
+        self.fields = fields  # of the address, or of the form that was posted
+        self.error: PalaceError | None = None
+
+    def __getitem__(self, name: str) -> str:
+        return self.fields.get(name, "").strip()
+
+    def number(self, name: str, default: int) -> int:
+        given = self[name]
+        if given and not (given.isdecimal() and len(given) < 10):
+            raise UsageError(f"{name} must be a whole number, and not {given[:40]!r}. Correct the address.")
+        return int(given) if given else default
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        """An error in the block is shown on the screen itself, whose form keeps what was typed."""
+        try:
+            yield
+        except PalaceError as error:
+            self.error = error
+
+    @cached_property
+    def inventory(self) -> list[Holding]:
+        return self.palace.inventory()
+
+    def names(self, field: str, kind: str = "") -> list[str]:
+        """Those that a filter can take."""
+        found = {getattr(held, field) for held in self.inventory if kind in ("", held.kind)}
+        return sorted(found - {""}, key=str.casefold)
+
+    def changed(self, **fields: object) -> str:
+        """This address, with other values for some fields."""
+        query = urlencode({name: value for name, value in {**self.request.query_params, **fields}.items() if value})
+        return f"{quote(self.request.url.path)}?{query}".removesuffix("?")
+
+    def longer(self, shown: int, limit: int) -> str:
+        """The address of a longer list, if there may be more and a list can be longer."""
+        return self.changed(n=min(limit * 2, limits.HITS)) if limit <= shown < limits.HITS else ""
+
+    def page(self, template: str, **values: object) -> Response:
+        status = status_of(self.error) if self.error else 200
+        return self.site.page(self.request, template, status, visit=self, **values)
+
+    def redirect(self, path: str, **fields: object) -> Response:
+        return RedirectResponse(self.site.url(path, **fields), 303)
