@@ -2,11 +2,14 @@
 
 import json
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
 import sysconfig
-from contextlib import closing
+import tempfile
+import zlib
+from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
@@ -114,7 +117,25 @@ def files_with(text, *folders):
     """By default, among all that palace keeps."""
     searched = folders or (paths.palace_home(), paths.stage_dir(), paths.state_dir())
     files = (path for folder in searched for path in Path(folder).rglob("*") if path.is_file())
-    return [path for path in files if text.lower().encode() in path.read_bytes().lower()]
+    return [path for path in files if text.lower().encode() in _contents(path).lower()]
+
+
+def _contents(path):
+    """With a catalog's packed parts unpacked: those that are filed, and the start of any left in a free page."""
+    found = [data := path.read_bytes()]
+    if ".sqlite3" not in path.name or path.name.startswith("chroma"):
+        return data
+    for header in re.finditer(rb"\x78\x5e", data):
+        stream = zlib.decompressobj()
+        with suppress(zlib.error):
+            for start in range(header.start(), min(len(data), header.start() + 8192), 64):
+                found.append(stream.decompress(data[start : start + 64]))
+    if path.suffix == ".sqlite3":
+        with tempfile.TemporaryDirectory() as folder, suppress(sqlite3.DatabaseError, zlib.error):
+            for file in filter(Path.exists, (path, Path(f"{path}-wal"))):
+                shutil.copyfile(file, Path(folder, file.name))
+            found += (zlib.decompress(part) for (part,) in sql(Path(folder, path.name), "SELECT data FROM parts"))
+    return b"".join(found)
 
 
 def opencode_db():

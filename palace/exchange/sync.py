@@ -91,6 +91,14 @@ def _receipts(catalog: Catalog, own: Path) -> set[str]:
     return inputs.receipts(catalog, str(own.parent))
 
 
+def _vectors(payload: Head | Part) -> list[Packed]:
+    if payload.format > 1:
+        return list(payload.vectors)
+    from palace.core.signs import from_format_1
+
+    return [(name, vector, from_format_1(signs, len(vector))) for name, vector, signs in payload.vectors]
+
+
 class _Receiver:
     def __init__(self, space: Workspace, merger: Merger, own: Path, traffic: Traffic) -> None:
         self._space, self._merger, self._own, self._traffic = space, merger, own, traffic
@@ -150,7 +158,7 @@ class _Receiver:
         head = self._read(file, Head)
         held = sources.record(self._catalog, stored).turns if stored and head.parts else ()
         turns: list[Turn] = []
-        vectors, size = list(head.vectors), file.size
+        vectors, size = _vectors(head), file.size
         for part_tag, turns_tag in head.parts:
             known = held[len(turns) : len(turns) + PART_TURNS]
             if files.tag("", known) != turns_tag:
@@ -160,7 +168,7 @@ class _Receiver:
                     raise SourceError(f"its parts are over the limit of {limits.SOURCE_BYTES // limits.MB} MB")
                 part = self._read(copy, Part)
                 known = part.turns
-                vectors += part.vectors
+                vectors += _vectors(part)
             turns += known
         source = replace(head.source, turns=(*turns, *head.source.turns))
         self._merger.source(source, head.version, vectors if head.model == self._model else ())
