@@ -1,96 +1,125 @@
-"""The import rules of ARCHITECTURE.md."""
+"""The rules of ARCHITECTURE.md. The import rules are read from its table, so the two cannot part."""
 
 import ast
+import re
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 
 import pytest
 
 import palace
 from support import ROOT, configure, mine_sessions, put_session
 
-FRONTS = ("palace.cli", "palace.mcp", "palace.api")
-ABOVE_THE_CORE = (
-    *FRONTS,
-    "palace.workspace.workspace",
-    "palace.maintenance.update",
-    "palace.maintenance",
-    "palace.exchange",
-    "palace.memory",
-)
-FORBIDDEN = {
-    "palace_wrappers": (*ABOVE_THE_CORE, "palace.store", "palace.index", "palace.search", "palace.embedding"),
-    "palace_wrappers.readers": ("palace.ingest", "palace.ingest.stage"),
-    "palace.store": (
-        *ABOVE_THE_CORE,
-        "palace_wrappers",
-        "palace.ingest",
-        "palace.index",
-        "palace.search",
-        "palace.embedding",
-    ),
-    "palace.embedding": (
-        *ABOVE_THE_CORE,
-        "palace_wrappers",
-        "palace.ingest",
-        "palace.index",
-        "palace.search",
-        "palace.store",
-    ),
-    "palace.ingest": (*ABOVE_THE_CORE, "palace_wrappers", "palace.index", "palace.search"),
-    "palace.index": (*ABOVE_THE_CORE, "palace_wrappers", "palace.ingest", "palace.search"),
-    "palace.search": (*ABOVE_THE_CORE, "palace_wrappers", "palace.ingest"),
-    "palace.memory": FRONTS,
-    "palace.maintenance": FRONTS,
-    "palace.exchange": FRONTS,
-}
 OWNERS = {
-    "chromadb": "palace.index.worker",
-    "onnxruntime": "palace.embedding.onnx",
-    "tokenizers": "palace.embedding.onnx",
-    "sentence_transformers": "palace.embedding.sentence_transformer",
-    "huggingface_hub": "palace.embedding.download",
-    "mcp": "palace.mcp.tools",
-    "typer": "palace.cli",
-    "rich": "palace.cli.output",
+    "chromadb": ["palace.index.worker"],
+    "genai_prices": ["palace.memory.prices"],
+    "huggingface_hub": ["palace.embedding.download"],
+    "mcp": ["palace.mcp", "palace.server"],
+    "onnxruntime": ["palace.embedding.onnx"],
+    "rich": ["palace.cli.output"],
+    "sentence_transformers": ["palace.embedding.sentence_transformer"],
+    "tokenizers": ["palace.embedding"],
+    "typer": ["palace.cli"],
 }
+SQL = re.compile(
+    r"\s*(SELECT .* FROM |INSERT (OR \w+ )?INTO |REPLACE INTO |UPDATE \w+ SET |DELETE FROM |PRAGMA )", re.S
+)
+# These read other programs' databases.
+FOREIGN_SQL = ("palace_wrappers", "palace.exchange.mempalace_store")
 
 
-def within(module, package):
-    return f"{module}.".startswith(f"{package}.")
+def within(module, *packages):
+    return any(f"{module}.".startswith(f"{package}.") for package in packages)
 
 
-def imports():
+def modules():
     for base, package in ((ROOT, "palace"), (ROOT / "wrappers", "palace_wrappers")):
         for path in (base / package).rglob("*.py"):
-            module = ".".join(path.relative_to(base).with_suffix("").parts)
-            for node in ast.walk(ast.parse(path.read_text())):
-                if isinstance(node, ast.Import | ast.ImportFrom):
-                    prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-                    yield from ((module, prefix + alias.name) for alias in node.names)
+            name = ".".join(path.relative_to(base).with_suffix("").parts).removesuffix(".__init__")
+            yield name, ast.parse(path.read_text())
 
 
-IMPORTS = list(imports())
+TREES = dict(modules())
 
 
-@pytest.mark.parametrize("package", FORBIDDEN)
-def test_imports_point_one_way(package):
-    own = [(module, target) for module, target in IMPORTS if within(module, package)]
-    assert own and not [pair for pair in own if any(within(pair[1], other) for other in FORBIDDEN[package])]
+def imports(tree):
+    """Late ones too. `from package import module` names the module."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            names = (f"{node.module}.{alias.name}" for alias in node.names)
+            yield from (name if name in TREES else node.module for name in names)
+
+
+IMPORTS = {name: set(imports(tree)) for name, tree in TREES.items()}
+
+
+def rooms():
+    """Each row of the code map: the room, and the rooms besides core/ that it may import."""
+    rows = re.findall(r"^\| `(palace[\w/.]*)` \|.*\|(.*)\|$", (ROOT / "ARCHITECTURE.md").read_text(), re.MULTILINE)
+    return {path.removesuffix(".py").strip("/").replace("/", "."): re.findall(r"`(\w+)`", uses) for path, uses in rows}
+
+
+ROOMS = rooms()
+
+
+def room_of(module):
+    return max((room for room in ROOMS if within(module, room)), key=len, default=None)
+
+
+def test_every_module_has_a_room_and_every_room_has_modules():
+    assert {room_of(module) for module in TREES if module != "palace"} == ROOMS.keys()
+
+
+@pytest.mark.parametrize("room", ROOMS)
+def test_a_room_imports_just_what_the_map_says(room):
+    targets = {room_of(target) for module, own in IMPORTS.items() if room_of(module) == room for target in own}
+    assert {target.rpartition(".")[2] for target in targets - {room, "palace.core", None}} == set(ROOMS[room])
+
+
+def test_there_is_no_cycle_of_rooms_or_of_modules():
+    by_last_name = {room.rpartition(".")[2]: uses for room, uses in ROOMS.items()}
+    for graph in (by_last_name, {name: targets & TREES.keys() for name, targets in IMPORTS.items()}):
+        assert len(list(TopologicalSorter(graph).static_order())) == len(graph)
+
+
+def test_all_of_the_catalogs_sql_is_in_the_store():
+    def has_sql(tree):
+        texts = (node.value for node in ast.walk(tree) if isinstance(node, ast.Constant))
+        calls = (ast.unparse(node) for node in ast.walk(tree) if isinstance(node, ast.Attribute))
+        statements = any(isinstance(text, str) and SQL.match(text) for text in texts)
+        return statements or any(
+            re.search(r"catalog\.(db|rows|column|value|run|run_many|put)$", call) for call in calls
+        )
+
+    found = {name for name, tree in TREES.items() if has_sql(tree)}
+    assert "palace.store.sources" in found
+    assert not {name for name in found if not within(name, "palace.store", *FOREIGN_SQL)}
+
+
+def test_an_agents_reader_knows_nothing_of_the_palace():
+    readers = [name for name in TREES if within(name, "palace_wrappers.agents", "palace_wrappers.parsing")]
+    ours = {target for name in readers for target in IMPORTS[name] if within(target, "palace")}
+    assert ours and all(within(target, "palace.core") for target in ours)
 
 
 @pytest.mark.parametrize("library", OWNERS)
-def test_each_heavy_library_has_one_owner(library):
-    users = {module for module, target in IMPORTS if within(target, library)}
-    assert users and all(within(module, OWNERS[library]) for module in users)
+def test_each_heavy_library_has_its_owner(library):
+    users = {module for module, targets in IMPORTS.items() if any(within(target, library) for target in targets)}
+    assert users and all(within(module, *OWNERS[library]) for module in users)
+
+
+NEVER = {"chromadb", "mcp", "rich", "torch", "starlette", "uvicorn", "jinja2", "genai_prices", "httpx2", "pydantic"}
 
 
 @pytest.mark.parametrize(
     ("entry", "arguments", "spared"),
     [
-        ("wrappers import session_main", [], {"numpy", "onnxruntime", "chromadb", "rich"}),
-        ("main import main", ["wake-up"], {"numpy", "onnxruntime", "chromadb", "mcp"}),
-        ("main import main", ["search", "cart"], {"chromadb", "mcp", "rich", "torch"}),
+        ("wrappers import session_main", [], {"numpy", "onnxruntime", "palace_wrappers.agents.codex"}),
+        ("main import main", ["wake-up"], {"numpy", "onnxruntime"}),
+        ("main import main", ["search", "cart"], set()),
     ],
 )
 def test_a_command_imports_only_what_it_needs(entry, arguments, spared):
@@ -99,7 +128,7 @@ def test_a_command_imports_only_what_it_needs(entry, arguments, spared):
     mine_sessions()
     code = f"import atexit, sys; atexit.register(lambda: print(*sys.modules)); from palace.cli.{entry} as go; go()"
     loaded = subprocess.check_output([sys.executable, "-c", code, *arguments], text=True).splitlines()[-1].split()
-    assert "palace.workspace.workspace" in loaded and not spared & set(loaded)
+    assert "palace.workspace.workspace" in loaded and not (NEVER | spared) & set(loaded)
 
 
 def test_the_public_names():

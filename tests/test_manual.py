@@ -34,6 +34,9 @@ Every command takes `--palace DIR`. Results go to stdout, and progress and warni
 | 3 | Finished, but some source could not be read |
 | 130 | Interrupted; what was filed is kept |
 
+`--install-completion` on any of the three programs sets up completion in bash, zsh or fish, and
+`--show-completion` prints the script instead. It completes commands, options, and the names in your palace.
+
 The rest of this page is generated from the commands' own help by `python tests/test_manual.py`.
 """
 
@@ -62,7 +65,7 @@ def reference():
                 + (f" Default: {p.default}." if p.default and not p.is_flag else "")
                 + " |"
                 for p in command.params
-                if p.opts[0].startswith("-") and p.opts[0] != "--palace"
+                if p.opts[0].startswith("-") and p.opts[0] != "--palace" and "completion" not in p.opts[0]
             ]
             table = "\n".join(["", "| Option | |", "| --- | --- |", *rows, ""]) if rows else ""
             sections.append(f"## `{' '.join([name, *arguments])}`\n\n{' '.join(command.help.split())}\n{table}")

@@ -17,7 +17,7 @@ from pathlib import Path
 from palace.core.errors import PalaceError
 from palace.core.files import locked
 from palace.core.paths import palace_home
-from palace.workspace.runs import record_run
+from palace.service.host import Host, note_failure
 
 STDIN_WAIT = 0.2
 SETTLE = 1.0  # an agent may call its hook just before it writes the turn's last message
@@ -45,7 +45,7 @@ def _read_stdin() -> bytes:
 
 
 def _print_wake_up(event: bytes) -> None:
-    from palace import Palace
+    from palace.api import Palace
 
     try:
         cwd = Path(json.loads(event)["cwd"])
@@ -83,8 +83,6 @@ def work() -> None:
             mining.enter_context(locked(home / "runs/hook-mining.lock"))
         time.sleep(SETTLE)
 
-        from palace.service.host import Host
-
         Host(home, warn=lambda _: None).catch_up("hook")
 
 
@@ -94,12 +92,7 @@ def _reported() -> Iterator[None]:
         yield
     except Exception as error:
         known = isinstance(error, PalaceError)
-        _record(str(error) if known else f"{type(error).__name__}: {error}. Run `palace doctor`.")
-
-
-def _record(error: str) -> None:
-    with suppress(OSError):  # the palace itself is unwritable, which `palace doctor` reports
-        record_run(palace_home(), "hook", error)
+        note_failure("hook", str(error) if known else f"{type(error).__name__}: {error}. Run `palace doctor`.")
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from palace.core.dates import local
 from palace.core.errors import UsageError
 from palace.core.results import Erasure
 from palace.core.text import counted, one_line
+from palace.render.wording import how_to_fill
 from palace.service import host as hosting
 
 _LISTED = 30
@@ -47,7 +48,7 @@ def status(as_json: Json = False) -> None:
     size = f"{found['bytes'] / 2**20:,.1f} MB"
     say(f"{found['path']}: {counted(found['sources'], 'source')}, {counted(found['drawers'], 'drawer')}, {size}")
     if not found["sources"]:
-        say("It is empty. Fill it with `palace-session` and `palace-docs DIR`.")
+        say(f"It is empty. {how_to_fill(hosting.agents_found())}")
     else:
         places = [
             (indent + place["name"], place)

@@ -30,7 +30,7 @@ FREE_TEXT = {"ignore_unknown_options": True}
 
 
 def new_app(about: str | None = None) -> typer.Typer:
-    return typer.Typer(help=about, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    return typer.Typer(help=about, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from palace import resolving
-from palace.cli import output
+from palace.cli import completion, output
 from palace.cli.output import Json, say, say_json, say_table, warn
 from palace.cli.running import on_host, opened
 from palace.core.dates import local
@@ -14,12 +14,20 @@ from palace.core.requests import Sort
 from palace.core.results import Found
 from palace.core.text import one_line
 from palace.render import wording
+from palace.service.host import agents_found
 
-Wing = Annotated[str | None, typer.Option(metavar="W", help="Only this wing.")]
-Room = Annotated[str | None, typer.Option(metavar="R", help="Only this room.")]
-Project = Annotated[str | None, typer.Option(metavar="P", help="Only this project.")]
-Agent = Annotated[str | None, typer.Option(metavar="A", help="Only this agent.")]
-Kind = Annotated[str | None, typer.Option(metavar="K", help="session, doc, note, diary or fact.")]
+Wing = Annotated[str | None, typer.Option(metavar="W", help="Only this wing.", autocompletion=completion.names("wing"))]
+Room = Annotated[str | None, typer.Option(metavar="R", help="Only this room.", autocompletion=completion.names("room"))]
+Project = Annotated[
+    str | None, typer.Option(metavar="P", help="Only this project.", autocompletion=completion.names("project"))
+]
+Agent = Annotated[
+    str | None, typer.Option(metavar="A", help="Only this agent.", autocompletion=completion.names("agent"))
+]
+Kind = Annotated[
+    str | None,
+    typer.Option(metavar="K", help="session, doc, note, diary or fact.", autocompletion=completion.names("kind")),
+]
 Since = Annotated[str | None, typer.Option(metavar="DATE", help="From 2026-04-20, 7d, yesterday, monday, …")]
 Until = Annotated[str | None, typer.Option(metavar="DATE", help="Up to and including then.")]
 File = Annotated[str | None, typer.Option(metavar="PATH", help="Only where this file was read or edited.")]
@@ -69,7 +77,7 @@ def search(
             prefer_here=not everywhere,
         )
         if not found.hits and not palace.status()["sources"]:
-            warn("The palace is empty. Fill it with `palace-session` and `palace-docs DIR`.")
+            warn(f"The palace is empty. {wording.how_to_fill(agents_found())}")
     for notice in wording.notices(found):
         warn(notice)
     if as_json:

@@ -25,7 +25,9 @@ Repair = Annotated[bool, typer.Option("--repair", help="Rebuild the vector index
 def session(
     agent: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help=f"Repeatable. One of {', '.join(TRACES)}."),
+        typer.Option(
+            metavar="NAME", help=f"Repeatable. One of {', '.join(TRACES)}.", autocompletion=lambda: list(TRACES)
+        ),
     ] = None,
     db: Annotated[Path | None, typer.Option(metavar="FILE", help="Read this opencode database.")] = None,
     path: Annotated[

@@ -104,3 +104,13 @@ def _fenced(text: str) -> str:
 
 def _indented(text: str) -> str:
     return "\n".join(f"    {line}" for line in text.split("\n"))
+
+
+def how_to_fill(agents: list[str]) -> str:
+    """For an empty palace, given the agents that have a store on this machine."""
+    if agents:
+        return f"Found {', '.join(agents)} on this machine. Run `palace-session` to file their sessions."
+    return (
+        "No agent's sessions were found on this machine. Name some with `palace-session --agent NAME --path PATH`, "
+        "or file a project's docs with `palace-docs DIR`."
+    )

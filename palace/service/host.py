@@ -1,18 +1,19 @@
 """The calls that read or write this machine's own files. They are never offered over a network."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from palace.core.config import Config
-from palace.core.errors import UsageError, Warn
+from palace.core.errors import PalaceError, UsageError, Warn
 from palace.core.paths import palace_home, typed_path
 from palace.core.progress import Progress, silent
 from palace.core.report import Report, Traffic
 from palace.core.requests import Filters, Ref
 from palace.core.results import Finding
-from palace.workspace.runs import recorded
+from palace.workspace.runs import record_run, recorded
 from palace.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -132,3 +133,22 @@ def doctor(home: Path | None = None) -> list[Finding]:
     from palace.maintenance.doctor import examine
 
     return examine(palace_home(home))
+
+
+def note_failure(command: str, error: str) -> None:
+    """For `status` and `doctor` to show. It needs no `Host` either."""
+    with suppress(OSError):  # the palace itself is unwritable, which `palace doctor` reports
+        record_run(palace_home(), command, error)
+
+
+def agents_found() -> list[str]:
+    """Those that have a store on this machine."""
+    from palace_wrappers.agents import LOCAL_AGENTS, stores_of
+
+    def has_store(agent: str) -> bool:
+        try:
+            return bool(stores_of(agent, [str(Path.cwd())]))
+        except (PalaceError, OSError):  # mining it says what is wrong
+            return False
+
+    return list(filter(has_store, LOCAL_AGENTS))

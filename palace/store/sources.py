@@ -137,14 +137,14 @@ def matching(catalog: Catalog, filters: Filters) -> list[Row]:
 
 
 def newest(catalog: Catalog, filters: Filters, limit: int, *, sub_agents: bool = True) -> list[Row]:
-    where = selection.of_sources(catalog, filters).also(CURRENT).also("(? OR parent = '')", sub_agents)
+    where = selection.of_sources(catalog, filters).also(CURRENT).also(f"(? OR {_top_level(catalog)})", sub_agents)
     return _select(catalog, where.sql, *where.arguments, limit, rest="ORDER BY time DESC, id LIMIT ?")
 
 
 def newest_of_project(catalog: Catalog, project: str, kind: str, limit: int, *, pinned: bool = False) -> list[Row]:
     """What was written in no project belongs to each. Sub-agents are left out."""
     mine = "(project = ? OR (project = '' AND kind != 'session'))"
-    where = f"kind = ? AND pinned = ? AND parent = '' AND {mine} AND {CURRENT}"
+    where = f"kind = ? AND pinned = ? AND {_top_level(catalog)} AND {mine} AND {CURRENT}"
     return _select(catalog, where, kind, pinned, project, limit, rest="ORDER BY time DESC LIMIT ?")
 
 
@@ -178,6 +178,11 @@ def part_digests(catalog: Catalog, row: Row) -> list[str]:
         f"SELECT p.digest FROM parts p JOIN sources ON sources.row = source WHERE source = ? AND {catalog.visible()}"
     )
     return catalog.column(f"{query} ORDER BY number", row.row)
+
+
+def _top_level(catalog: Catalog) -> str:
+    """A sub-agent whose parent the reader cannot see stands by itself."""
+    return f"NOT EXISTS (SELECT 1 FROM sources above WHERE above.name = sources.parent AND {catalog.visible('above')})"
 
 
 def _unpacked(catalog: Catalog, row: Row, numbers: range, unpack: Callable[[bytes], T]) -> list[T]:
