@@ -32,8 +32,8 @@ from palace.core.results import (
 )
 from palace.core.text import storable
 from palace.render import wording
+from palace.service.choice import service_for
 from palace.service.interface import Service
-from palace.service.local import LocalService
 from palace.workspace.workspace import Workspace
 
 Request = TypeVar("Request")
@@ -59,8 +59,16 @@ class Palace:
         self._use_cwd = use_cwd
         self._warn = warn or logging.getLogger("palace").warning
         space = Workspace(path, self._warn, progress, untouched=untouched)
-        self._service: Service = LocalService(space)
+        self._service = service_for(space, named=path is not None)
         self._machine = space.machine
+
+    @classmethod
+    def over(cls, service: Service, machine: str = "", *, warn: Warn | None = None) -> Self:
+        """For a front that answers someone who is elsewhere, so it takes no project from the working folder."""
+        palace = cls.__new__(cls)
+        palace._warn = warn or logging.getLogger("palace").warning
+        palace._service, palace._machine, palace._use_cwd = service, machine, False
+        return palace
 
     def __enter__(self) -> Self:
         return self
@@ -92,6 +100,7 @@ class Palace:
         undone: bool = False,
         sort: ask.Sort = "relevance",
         prefer_here: bool = True,
+        member: str | None = None,
     ) -> list[Hit]:
         """The hits of `find`. A typo that was mended, and text that waits to be embedded, come as warnings."""
         found = self.find(
@@ -108,6 +117,7 @@ class Palace:
             undone=undone,
             sort=sort,
             prefer_here=prefer_here,
+            member=member,
         )
         for notice in wording.notices(found):
             self._warn(notice)
@@ -129,12 +139,21 @@ class Palace:
         undone: bool = False,
         sort: ask.Sort = "relevance",
         prefer_here: bool = True,
+        member: str | None = None,
     ) -> Found:
         """Best first, preferring the working folder's project. With `file` the query may be empty: newest first."""
         if sort not in get_args(ask.Sort):
             raise UsageError(f"There is no order {sort!r}. Sort by relevance or newest.")
         filters = resolving.filters(
-            wing=wing, room=room, project=project, agent=agent, kind=kind, since=since, until=until, file=file
+            wing=wing,
+            room=room,
+            project=project,
+            agent=agent,
+            kind=kind,
+            since=since,
+            until=until,
+            file=file,
+            member=member,
         )
         here = ask.Project()
         if prefer_here:
@@ -148,10 +167,16 @@ class Palace:
             return Found()
 
     def show(
-        self, id: str, *, context: int | None = 1, turns: tuple[int, int | None] | None = None, undone: bool = False
+        self,
+        id: str,
+        *,
+        context: int | None = 1,
+        turns: tuple[int, int | None] | None = None,
+        undone: bool = False,
+        member: str | None = None,
     ) -> Shown:
         """A source whole; a drawer with `context` neighbours each side, or with None, its whole source."""
-        return self._service.show(ask.Show(resolving.ref(id), context, turns, undone))
+        return self._service.show(ask.Show(resolving.ref(id), context, turns, undone, storable(member or "")))
 
     def sessions(
         self,
@@ -165,18 +190,33 @@ class Palace:
         since: When | None = None,
         until: When | None = None,
         file: str | Path | None = None,
+        member: str | None = None,
     ) -> list[SessionInfo]:
         """Newest first."""
         filters = resolving.filters(
-            wing=wing, room=room, project=project, agent=agent, machine=machine, since=since, until=until, file=file
+            wing=wing,
+            room=room,
+            project=project,
+            agent=agent,
+            machine=machine,
+            since=since,
+            until=until,
+            file=file,
+            member=member,
         )
         return self._listed(self._service.sessions, ask.Listing(filters, limit))
 
     def docs(
-        self, *, limit: int = 20, wing: str | None = None, room: str | None = None, project: str | None = None
+        self,
+        *,
+        limit: int = 20,
+        wing: str | None = None,
+        room: str | None = None,
+        project: str | None = None,
+        member: str | None = None,
     ) -> list[Result]:
         """Newest first."""
-        filters = resolving.filters(wing=wing, room=room, project=project)
+        filters = resolving.filters(wing=wing, room=room, project=project, member=member)
         return self._listed(self._service.docs, ask.Listing(filters, limit))
 
     def recap(
@@ -187,11 +227,12 @@ class Palace:
         project: str | None = None,
         agent: str | None = None,
         limit: int = 100,
+        member: str | None = None,
     ) -> list[SessionRecap]:
         """What each session did, newest first. It covers yesterday and today, or the day of `until` alone."""
         if not since:
             since = dates.period(until)[1] - timedelta(days=1) if until else "yesterday"
-        filters = resolving.filters(project=project, agent=agent, since=since, until=until)
+        filters = resolving.filters(project=project, agent=agent, since=since, until=until, member=member)
         return self._listed(self._service.recap, ask.Listing(filters, limit))
 
     def usage(
@@ -243,9 +284,10 @@ class Palace:
         since: When | None = None,
         until: When | None = None,
         limit: int = 20,
+        member: str | None = None,
     ) -> list[Written]:
         """Whole notes, newest first, less those that were replaced."""
-        filters = resolving.filters(wing=wing, room=room, project=project, since=since, until=until)
+        filters = resolving.filters(wing=wing, room=room, project=project, since=since, until=until, member=member)
         return self._listed(self._service.notes, ask.Listing(filters, limit))
 
     def write_diary(self, text: str, *, agent: str = "user", project: str | None = None) -> Written:

@@ -1,4 +1,5 @@
 import os
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -48,3 +49,19 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("TZ", "UTC")
     monkeypatch.chdir(scratch)
     return scratch
+
+
+@pytest.fixture(scope="module")
+def running_server(tmp_path_factory):
+    from servers import Server
+
+    with closing(Server(tmp_path_factory.mktemp("server"))) as running:
+        yield running
+
+
+@pytest.fixture
+def server(running_server):
+    """A team server. One process serves a module's tests, and each begins with no members."""
+    yield running_server
+    logged = running_server.empty()
+    assert "failed" not in logged and "Traceback" not in logged, logged

@@ -17,7 +17,7 @@ from pathlib import Path
 from palace.core.errors import PalaceError
 from palace.core.files import locked
 from palace.core.paths import palace_home
-from palace.service.host import Host, note_failure
+from palace.service.host import note_failure, open_host
 
 STDIN_WAIT = 0.2
 SETTLE = 1.0  # an agent may call its hook just before it writes the turn's last message
@@ -83,7 +83,7 @@ def work() -> None:
             mining.enter_context(locked(home / "runs/hook-mining.lock"))
         time.sleep(SETTLE)
 
-        Host(home, warn=lambda _: None).catch_up("hook")
+        open_host(warn=lambda _: None).catch_up("hook")
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from palace.cli import exchange, handoff, maintenance, memory, schedule, search, setup, usage, web
+from palace.cli import exchange, handoff, maintenance, memory, schedule, search, server, setup, team, usage, web
 from palace.cli.output import say
 from palace.cli.parsing import CommandsByJob, SearchCommand
 from palace.cli.running import FREE_TEXT, PalaceFolder, new_app, run
@@ -39,9 +39,16 @@ COMMANDS: dict[str, list[Callable[..., None] | typer.Typer]] = {
     "Fill": [maintenance.update, maintenance.mine, schedule.app],
     "Connect agents": [setup.setup, memory.mcp, setup.hook],
     "Move and share": [exchange.export, exchange.import_, exchange.sync],
+    "Work in a team": [team.join, team.leave, team.share, team.unshare, team.token, server.app],
     "Look after": [maintenance.status, maintenance.doctor, maintenance.repair, maintenance.forget],
 }
-GROUP_NAMES = {memory.diary: "diary", memory.fact: "fact", schedule.app: "schedule"}
+GROUP_NAMES = {
+    memory.diary: "diary",
+    memory.fact: "fact",
+    schedule.app: "schedule",
+    team.token: "token",
+    server.app: "server",
+}
 TAKE_FREE_TEXT = (search.search, memory.note, setup.hook)
 
 for job, commands in COMMANDS.items():

@@ -45,7 +45,7 @@ def status(as_json: Json = False) -> None:
     if as_json:
         say_json(found)
         return
-    size = f"{found['bytes'] / 2**20:,.1f} MB"
+    size = f"{found['bytes'] / 2**20:,.1f} MB" if found["index"] else "on the server"
     say(f"{found['path']}: {counted(found['sources'], 'source')}, {counted(found['drawers'], 'drawer')}, {size}")
     if not found["sources"]:
         say(f"It is empty. {how_to_fill(hosting.agents_found())}")
@@ -62,15 +62,15 @@ def status(as_json: Json = False) -> None:
                 *((name, f"{p['sources']:,}", f"{p['drawers']:,}") for name, p in places),
             ]
         )
-        index = found["index"]
-        health = f"{counted(index['vectors'], 'vector')} and {index['pending']:,} pending"
-        if index["state"] in ("missing", "damaged"):
-            health = "so searches scan the catalog; `palace repair` rebuilds it"
         say(f"\nModel: {found['model']}")
         if found["waiting"]:
             say(f"Waiting: {counted(found['waiting'], 'drawer')}, found by keyword alone until a mine embeds them")
-        say(f"Index: {index['state']}, {health}")
-        say(f"Snapshots: {', '.join(map(local, found['snapshots'])) or 'none; `palace update` takes them'}")
+        if index := found["index"]:
+            health = f"{counted(index['vectors'], 'vector')} and {index['pending']:,} pending"
+            if index["state"] in ("missing", "damaged"):
+                health = "so searches scan the catalog; `palace repair` rebuilds it"
+            say(f"Index: {index['state']}, {health}")
+            say(f"Snapshots: {', '.join(map(local, found['snapshots'])) or 'none; `palace update` takes them'}")
     if found["last_run"]:
         say(f"Last run: {found['last_run']['command']}, {local(found['last_run']['time'])}")
     for failure in found["failures"]:

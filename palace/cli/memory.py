@@ -50,12 +50,15 @@ def notes(
     project: finding.Project = None,
     since: finding.Since = None,
     until: finding.Until = None,
+    member: finding.Member = None,
     limit: finding.Limit = 20,
     as_json: Json = False,
 ) -> None:
     """List notes, newest first."""
     with opened() as (palace, here):
-        found = palace.notes(wing=wing, room=room, project=project, since=since, until=until, limit=limit)
+        found = palace.notes(
+            wing=wing, room=room, project=project, since=since, until=until, limit=limit, member=member
+        )
     text = "\n\n".join(wording.written(note, here) for note in found)
     say_result({"notes": found}, as_json, text or 'No notes. Keep one with: palace note "We chose X because Y"')
 
@@ -163,12 +166,13 @@ def recap(
     until: finding.Until = None,
     project: finding.Project = None,
     agent: finding.Agent = None,
+    member: finding.Member = None,
     limit: finding.Limit = 100,
     as_json: Json = False,
 ) -> None:
     """Say what was done, by project: what each session was asked, how it ended and the files that it changed."""
     with opened() as (palace, here):
-        found = palace.recap(since=since, until=until, project=project, agent=agent, limit=limit)
+        found = palace.recap(since=since, until=until, project=project, agent=agent, limit=limit, member=member)
         latest = [] if found else palace.sessions(limit=1)
     nothing = "No session said anything in that time."
     if latest:

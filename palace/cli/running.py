@@ -15,7 +15,7 @@ import typer
 from palace.cli.output import progress_bar, warn
 from palace.core.errors import PalaceError, UsageError
 from palace.core.paths import typed_path
-from palace.service.host import Host
+from palace.service.host import Host, open_host
 
 if TYPE_CHECKING:
     from palace.api import Palace
@@ -35,7 +35,7 @@ def new_app(about: str | None = None) -> typer.Typer:
 
 @contextmanager
 def on_host(*, dry_run: bool = False) -> Iterator[Host]:
-    with progress_bar() as progress, closing(Host(None, warn, progress, dry_run=dry_run)) as host:
+    with progress_bar() as progress, closing(open_host(warn, progress, dry_run=dry_run)) as host:
         yield host
 
 

@@ -32,6 +32,7 @@ Since = Annotated[str | None, typer.Option(metavar="DATE", help="From 2026-04-20
 Until = Annotated[str | None, typer.Option(metavar="DATE", help="Up to and including then.")]
 File = Annotated[str | None, typer.Option(metavar="PATH", help="Only where this file was read or edited.")]
 Limit = Annotated[int, typer.Option("--limit", "-n", metavar="N", help="At most this many.")]
+Member = Annotated[str | None, typer.Option(metavar="M", help="Only this member of your team.")]
 Undone = Annotated[bool, typer.Option("--undone", help="Also turns that were undone or left behind.")]
 
 
@@ -47,6 +48,7 @@ def search(
     since: Since = None,
     until: Until = None,
     file: File = None,
+    member: Member = None,
     # `-n` is read by `SearchCommand`, since as an option it would take `-rn` and `-name` too.
     limit: Annotated[int, typer.Option(metavar="N", help="At most this many. Also -n N.")] = 5,
     sort: Annotated[Sort, typer.Option(help="newest gives the latest word on a subject.")] = "relevance",
@@ -75,6 +77,7 @@ def search(
             undone=undone,
             sort=sort,
             prefer_here=not everywhere,
+            member=member,
         )
         if not found.hits and not palace.status()["sources"]:
             warn(f"The palace is empty. {wording.how_to_fill(agents_found())}")
@@ -111,6 +114,7 @@ def show(
     ] = None,
     markdown: Annotated[bool, typer.Option("--markdown", help="The whole transcript, to paste into an agent.")] = False,
     undone: Undone = False,
+    member: Member = None,
     as_json: Json = False,
 ) -> None:
     """Open a hit with its neighbours, a range of turns, or a whole source."""
@@ -118,7 +122,9 @@ def show(
         raise UsageError("Give --context or --turns, not both.")
     span = wording.parse_range(turns) if turns else None
     with opened() as (palace, here):
-        shown = palace.show(id, context=1 if context is None and not markdown else context, turns=span, undone=undone)
+        shown = palace.show(
+            id, context=1 if context is None and not markdown else context, turns=span, undone=undone, member=member
+        )
     if as_json:
         say_json(shown)
     elif markdown:
@@ -135,6 +141,7 @@ def sessions(
     since: Since = None,
     until: Until = None,
     file: File = None,
+    member: Member = None,
     limit: Limit = 20,
     as_json: Json = False,
 ) -> None:
@@ -149,6 +156,7 @@ def sessions(
             since=since,
             until=until,
             file=file,
+            member=member,
         )
     if as_json:
         say_json({"sessions": found})
@@ -157,7 +165,7 @@ def sessions(
             (
                 s.id,
                 local(s.time),
-                s.agent,
+                f"{s.member}'s {s.agent}" if s.member else s.agent,
                 s.project,
                 str(s.messages),
                 ("↳ " if s.parent else "") + one_line(s.title, 70),

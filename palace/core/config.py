@@ -63,10 +63,32 @@ class Endpoint(Section, frozen=True):
         return self.name
 
 
+class TeamServer(Section, frozen=True):
+    """It makes this machine a thin client."""
+
+    url: str
+    token_file: str = ""
+    ca_file: str = ""
+    insecure: bool = False
+
+    def __post_init__(self) -> None:
+        if any(file and not file.startswith(("/", "~")) for file in (self.token_file, self.ca_file)):
+            raise ValueError("`token_file` and `ca_file` must start with / or ~")
+
+
 class Sync(Section, frozen=True):
     dir: str = ""
     keep_wings: tuple[str, ...] = ()
     keep_projects: tuple[str, ...] = ()
+
+    def keeping(self, wing: str, project: str) -> set[str]:
+        """The entries that keep a source at home."""
+        wing, project = wing.casefold().removeprefix("wing_"), project.casefold()
+        by_wing = {name for name in self.keep_wings if name.casefold().removeprefix("wing_") == wing}
+        return by_wing | {name for name in self.keep_projects if name.casefold() == project}
+
+    def keeps(self, wing: str, project: str) -> bool:
+        return bool(self.keeping(wing, project))
 
 
 Dollars = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
@@ -91,6 +113,7 @@ class Config(Section, frozen=True):
     machine: Name | None = None
     chroma: ChromaServer | None = None
     sync: str | Sync = Sync()
+    server: TeamServer | None = None
     prices: dict[str, Price] = {}  # by model
 
     def __post_init__(self) -> None:

@@ -17,6 +17,14 @@ class UnknownName(UsageError):
     """A filter names a wing, room, project or agent that the reader has none of."""
 
 
+class NotFound(PalaceError):
+    """An id or a name is of nothing that the reader may see."""
+
+    @classmethod
+    def for_id(cls, given: str) -> "NotFound":
+        return cls(f"Nothing in the palace has the id {given!r}. Take one from a search or from the sessions.")
+
+
 class SourceError(PalaceError):
     """One store, session or file cannot be read. The others go on."""
 
@@ -38,3 +46,23 @@ class IndexUnavailable(PalaceError):
 
 class IndexDamaged(IndexUnavailable):
     """The vector index cannot be trusted and has to be rebuilt."""
+
+
+class ServerDown(PalaceError):
+    """The team server cannot be reached, or something else answers in its place."""
+
+
+class NotSignedIn(PalaceError):
+    """The team server does not know the token or the invite."""
+
+
+class NotAllowed(PalaceError):
+    """The token's role does not reach to this call."""
+
+
+class TooLarge(PalaceError):
+    """A request, or what a member has on the team server, is past its limit."""
+
+
+class TooFast(PalaceError):
+    """Requests come faster than the team server takes them."""

@@ -22,3 +22,15 @@ PATH_CHARS = 4_096  # and any other name in a source
 YEARS = range(1901, 9000)
 CALL_DOLLARS = 1e6  # a client's figure for one call to a model
 SHORTEST_ID = 4  # what an id can be cut down to
+
+# The team server. docs/team.md states them.
+REQUEST_BYTES = 2 * MB
+UPLOAD_BYTES = 64 * MB  # and a request to forget
+SIGN_IN_BYTES = 4 * 2**10  # what is read of a request that has no token yet
+SHARE_BYTES = 16 * 2**10
+REQUESTS_PER_MINUTE = 1_200  # for each token, unless the operator says otherwise
+STRANGERS_PER_MINUTE = 60  # requests without a valid token, for each address
+STORAGE_MB = 10_240  # for each member, unless the operator says otherwise
+TOKENS = 100  # for each member
+SHARES = 1_000  # likewise
+AUDIT_DAYS = 400

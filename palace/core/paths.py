@@ -32,7 +32,7 @@ def stage_dir() -> Path:
 
 
 def config_file() -> Path:
-    return xdg("XDG_CONFIG_HOME", ".config") / "palace/config.yaml"
+    return overridden("PALACE_CONFIG", xdg("XDG_CONFIG_HOME", ".config") / "palace/config.yaml")
 
 
 def state_dir() -> Path:

@@ -42,6 +42,7 @@ class Filters(Request, frozen=True):
     agent: str = ""
     kind: str = ""
     machine: str = ""
+    member: str = ""  # of a team
     since: Time | None = None
     until: Time | None = None  # the first moment that is left out
     file: FileFilter | None = None
@@ -72,6 +73,7 @@ class Show(Request, frozen=True):
     context: int | None = 1  # a drawer's neighbours on each side; None gives its whole source
     span: tuple[int, int | None] | None = None
     undone: bool = False
+    member: str = ""  # whose to open, where several in a team have the id
 
 
 class Listing(Request, frozen=True):

@@ -117,6 +117,7 @@ class FactInfo(msgspec.Struct, frozen=True):
     project: str
     text: str
     replaced: list[str] = []  # the facts that adding it ended
+    member: str = ""
 
 
 class WakeUp(msgspec.Struct, frozen=True):
@@ -145,6 +146,7 @@ class Holding(msgspec.Struct, frozen=True):
     agent: str
     machine: str
     sources: int
+    member: str = ""
 
 
 class IndexInfo(msgspec.Struct, frozen=True):

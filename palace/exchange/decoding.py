@@ -1,4 +1,4 @@
-"""Decode a line of an export or a sync file. Either may hold anything."""
+"""Decode a line of an export, a sync file or a request. Each may hold anything."""
 
 import re
 from typing import Any
@@ -18,12 +18,25 @@ class Versioned(msgspec.Struct, frozen=True):
 
 
 def decode(data: bytes, shape: Any) -> Any:
+    data = _checked(data)
+    if not 1 <= (found := _typed(data, Versioned).format) <= FORMAT:
+        raise SourceError(f"it has format {found}, and this palace reads up to {FORMAT}. Upgrade palace")
+    return _typed(data, shape)
+
+
+def decode_bare(data: bytes, shape: Any) -> Any:
+    """What states no format, such as a request to a server."""
+    return _typed(_checked(data), shape)
+
+
+def _checked(data: bytes) -> bytes:
     if data.count(b'"') - data.count(b'\\"') > 2 * _MOST_STRINGS:
         raise SourceError(f"it has over {_MOST_STRINGS:,} values")
-    data = _LONE_SURROGATE.sub(lambda match: match[1] or rb"\ufffd", data)
+    return _LONE_SURROGATE.sub(lambda match: match[1] or rb"\ufffd", data)
+
+
+def _typed(data: bytes, shape: Any) -> Any:
     try:
-        if not 1 <= (found := msgspec.json.decode(data, type=Versioned).format) <= FORMAT:
-            raise SourceError(f"it has format {found}, and this palace reads up to {FORMAT}. Upgrade palace")
         return msgspec.json.decode(data, type=shape)
     except RecursionError:
         raise SourceError("it is nested too deeply") from None

@@ -70,7 +70,7 @@ class Merger:
 
     def removal(self, key: str, revision: int) -> None:
         """A doc was deleted on its machine."""
-        stored = self._stored(key)
+        stored = self.stored(key)
         if revision <= (stored.revision if stored else filing.removed_at(self.catalog, key)):
             return
         if stored and stored.kind != "doc":
@@ -90,7 +90,7 @@ class Merger:
             self.report.note(given.key, Outcome("skipped", f"{given.kind} {given.id}", str(why)))
             return
         label = f"{source.kind} {source.id}  {source.heading}"
-        stored = self._stored(source.key)
+        stored = self.stored(source.key)
         removed = source.kind == "doc" and filing.removed_at(self.catalog, source.key)
         if removed and (version is None or version.revision <= removed):
             self.report.note(source.key, Outcome("skipped", label, "deleted since"))
@@ -155,7 +155,8 @@ class Merger:
             blocklist.apply(source) != source for source in held
         )
 
-    def _stored(self, key: str) -> sources.Row | None:
+    def stored(self, key: str) -> sources.Row | None:
+        """With whatever has been given so far."""
         if key in self._batch:
             self.flush()
         return sources.by_key(self.catalog, key)

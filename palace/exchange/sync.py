@@ -12,18 +12,19 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from palace import embedding as model
-from palace.core import config, limits
+from palace.core import limits
 from palace.core.errors import PalaceError, SourceError
 from palace.core.records import PART_TURNS, Turn, digest
 from palace.core.report import Report, Traffic
 from palace.core.requests import Filters
 from palace.core.text import one_line
 from palace.exchange import folder as files
+from palace.exchange import keeping
 from palace.exchange.archive import ForgottenLine, RemovedLine, tombstones
 from palace.exchange.decoding import FORMAT, Versioned
 from palace.exchange.folder import TOMBSTONES, File, Head, Incomplete, Part, Spent, Tombstones
 from palace.exchange.merge import Merger, merging
-from palace.store import inputs, names, sources, usage
+from palace.store import inputs, sources, usage
 from palace.store.catalog import Catalog
 from palace.store.database import machine_id
 from palace.store.vectors import Packed, packed_of
@@ -45,27 +46,10 @@ def sync(space: Workspace, shared: Path, report: Report) -> Traffic:
         receiver = _Receiver(space, merger, own, traffic)
         receiver.run()
         merger.settle()
-        _warn_of_idle_names(space, merger.catalog)
+        keeping.warn_of_idle_names(space, merger.catalog)
         _warn_of_older_palaces(space, own, receiver.found)
         _Sender(space, merger.catalog, own, traffic, receiver.found).run(receiver.awaited)
     return traffic
-
-
-def _kept_by(settings: config.Sync, wing: str, project: str) -> set[str]:
-    """The entries of the config that keep a source at home."""
-    wing, project = wing.casefold().removeprefix("wing_"), project.casefold()
-    by_wing = {name for name in settings.keep_wings if name.casefold().removeprefix("wing_") == wing}
-    return by_wing | {name for name in settings.keep_projects if name.casefold() == project}
-
-
-def _warn_of_idle_names(space: Workspace, catalog: Catalog) -> None:
-    """A slip of the pen here would send what should stay."""
-    settings = space.config.syncing
-    idle = {*settings.keep_wings, *settings.keep_projects}
-    for wing, project in names.wings_and_projects(catalog):
-        idle -= _kept_by(settings, wing, project)
-    for name in sorted(idle):
-        space.warn(f"The config keeps {name!r} at home, but no wing or project has that name. Check its spelling.")
 
 
 def _warn_of_older_palaces(space: Workspace, own: Path, found: list[File]) -> None:
@@ -194,14 +178,14 @@ class _Sender:
                 self._offer(f"{TOMBSTONES}.{files.tag('t', lines)}", Tombstones(FORMAT, lines))
             for row in sources.every(self._catalog):
                 name = f"{row.key}.{files.source_tag(row)}"
-                if self._stays_home(row):
+                if keeping.stays_home(self._catalog, self._settings, row):
                     self._take_back(row.key)
                 elif row.author != machine and row.key in taken_back:
                     continue
                 elif name in self._present or not (name in offered or (row.key in awaited and row.author != machine)):
                     self._source(row, name)
             for spender in usage.spenders(self._catalog, Filters()):
-                if _kept_by(self._settings, spender.wing, spender.project):
+                if self._settings.keeps(spender.wing, spender.project):
                     self._take_back(spender.key)
                 elif spender.author == machine or spender.key not in taken_back:
                     self._usage(spender, offered)
@@ -212,11 +196,6 @@ class _Sender:
             return file.whole and (file.receipt in self._receipts or bool(file.verified()))
         except (Incomplete, SourceError):
             return False
-
-    def _stays_home(self, row: sources.Row) -> bool:
-        """An imported copy stays with its original."""
-        originals = sources.by_name(self._catalog, row.copy_of) if row.copy_of else []
-        return any(_kept_by(self._settings, one.wing, one.project) for one in (row, *originals))
 
     def _take_back(self, key: str) -> None:
         """If it was sent before, leave word, or a machine that has it would put it back."""

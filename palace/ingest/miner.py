@@ -165,3 +165,17 @@ class Miner:
     def _sizes(self) -> tuple[int, int]:
         vector, signs = pack("", self._model.embed([""])[0])
         return len(vector), len(signs)
+
+
+class TextOnlyMiner(Miner):
+    """For a thin client's outbox. It cuts no drawers, so nothing waits for a model."""
+
+    def __init__(self, catalog: Catalog, machine: str) -> None:
+        self.embedded = 0
+        self._catalog, self._machine = catalog, machine
+
+    def chunk(self, source: Source, tail: Tail = Tail()) -> Chunked:
+        return Chunked(source, tail, [], 0)
+
+    def _check_model(self) -> None:
+        """It has none."""

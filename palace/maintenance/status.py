@@ -1,6 +1,7 @@
 """What a palace holds, and how it is doing."""
 
 from itertools import groupby
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -34,13 +35,15 @@ def contents(catalog: Catalog) -> Status:
 
 
 def with_host_details(status: Status, space: Workspace, catalog: Catalog) -> Status:
-    runs = [RunInfo(run.command, iso(run.time), run.error) for run in recent_runs(space.home)]
     return replace(
-        status,
+        with_runs(status, space.home),
         path=str(space.home),
         bytes=sum(found.st_size for _, found in files_under(space.home)),
         index=IndexInfo(*space.index.health(catalog)),
         snapshots=[iso(snapshots.taken_at(path)) for path in snapshots.listed(space.home)],
-        last_run=runs[0] if runs else None,
-        failures=[run for run in runs if run.error],
     )
+
+
+def with_runs(status: Status, home: Path) -> Status:
+    runs = [RunInfo(run.command, iso(run.time), run.error) for run in recent_runs(home)]
+    return replace(status, last_run=runs[0] if runs else None, failures=[run for run in runs if run.error])

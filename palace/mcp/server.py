@@ -10,7 +10,7 @@ from functools import cache
 from palace.api import Palace
 from palace.core.errors import PalaceError
 from palace.mcp.tools import build, tell_agent
-from palace.service.host import Host
+from palace.service.host import open_host
 
 HANDSHAKE_SECONDS = 0.5
 REST_SECONDS = 30
@@ -49,7 +49,7 @@ class _Feeder(threading.Thread):
             started = time.monotonic()
             with (
                 suppress(PalaceError, KeyboardInterrupt),  # `palace status` shows what failed
-                closing(Host(None, _warn, self._check)) as host,
+                closing(open_host(_warn, self._check)) as host,
             ):
                 host.catch_up("mcp")
             rest = max(REST_SECONDS, time.monotonic() - started)

@@ -10,9 +10,11 @@ from typing import Any, Literal, ParamSpec
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.server.transport_security import TransportSecuritySettings
 from mcp.types import Tool, ToolAnnotations
 from msgspec.structs import replace
 from pydantic import ValidationError
+from starlette.applications import Starlette
 
 from palace.api import Palace
 from palace.core.errors import PalaceError
@@ -117,6 +119,7 @@ def build(palace: Callable[[], Palace]) -> MCPServer:
         since: str = "",
         until: str = "",
         file: str = "",
+        member: str = "",
         sort: Sort = "relevance",
         all_projects: bool = False,
         limit: int = 5,
@@ -140,6 +143,7 @@ def build(palace: Callable[[], Palace]) -> MCPServer:
             file=file,
             sort=sort,
             prefer_here=not all_projects,
+            member=member,
         )
         notices = wording.notices(found)
         if not found.hits[start:]:
@@ -257,6 +261,17 @@ def build(palace: Callable[[], Palace]) -> MCPServer:
         return json.dumps({key: found[key] for key in keys} | {"wings": wings}, ensure_ascii=False)
 
     return server
+
+
+def http_app(palace: Callable[[], Palace], most_bytes: int) -> Starlette:
+    """The tools at /mcp over streamable HTTP, for a server that has checked the token.
+
+    It keeps no session, so each request stands on its own token. A page that rebinds a name has no token to send.
+    """
+    any_host = TransportSecuritySettings(enable_dns_rebinding_protection=False)
+    return build(palace).streamable_http_app(
+        json_response=True, stateless_http=True, max_request_body_size=most_bytes, transport_security=any_host
+    )
 
 
 def _window(limit: int, page: int) -> tuple[int, int]:

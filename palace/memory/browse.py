@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from msgspec.structs import replace
 
 from palace.core.dates import iso
-from palace.core.errors import PalaceError, UsageError
+from palace.core.errors import NotFound, UsageError
 from palace.core.limits import SHORTEST_ID
 from palace.core.records import WRITTEN
 from palace.core.requests import Listing, Ref, Show
@@ -31,9 +31,7 @@ def resolve(catalog: Catalog, ref: Ref) -> Found:
     if len(ids := sorted({(drawer or row).id for row, drawer in found})) > 1:
         raise UsageError(f"{ref.text} could be any of {', '.join(ids[:8])}. Give one of those.")
     if not found:
-        raise PalaceError(
-            f"Nothing in the palace has the id {ref.text!r}. Take one from a search or from the sessions."
-        )
+        raise NotFound.for_id(ref.text)
     # One doc on several machines has one id, and this machine's comes first.
     return max(found, key=lambda pair: pair[0].author == catalog.meta("machine"))
 

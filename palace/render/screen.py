@@ -44,7 +44,8 @@ def one_each(found: Found) -> Iterator[str]:
     marker = Marker.of(found)
     for hit in found.hits:
         day = local(hit.time).split()[0]
-        fields = [hit.id, day, hit.project or hit.wing, _title(hit), one_line_of(hit, marker, ONE_LINE_CHARS)]
+        place = f"{hit.member}: {hit.project or hit.wing}" if hit.member else hit.project or hit.wing
+        fields = [hit.id, day, place, _title(hit), one_line_of(hit, marker, ONE_LINE_CHARS)]
         yield "\t".join(" ".join(field.split()) for field in fields)
 
 

@@ -29,7 +29,8 @@ def origin(result: Result, here: str) -> str:
     place = result.project or result.wing
     machine = f"on {result.machine}" if result.machine != here else ""
     kind = "sub-agent" if result.parent else result.kind if result.kind != "session" else ""
-    return " · ".join(filter(None, [place, result.agent, kind, local(result.time), machine]))
+    whose = f"shared by {result.member}" if result.member else ""
+    return " · ".join(filter(None, [whose, place, result.agent, kind, local(result.time), machine]))
 
 
 def span(result: Hit | Shown) -> str:
@@ -94,6 +95,8 @@ def written(entry: Written, here: str) -> str:
 def fact(info: FactInfo) -> str:
     evidence = f" · from {info.source}" if info.source else ""
     line = f"[{info.id}] {one_line(info.text, 2000)}{f' · {info.project}' * bool(info.project)}{evidence}"
+    if info.member:
+        line += f" · shared by {info.member}"
     return "\n".join([line, *(f"It replaces: {one_line(old, 2000)}" for old in info.replaced)])
 
 

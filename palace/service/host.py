@@ -1,7 +1,7 @@
 """The calls that read or write this machine's own files. They are never offered over a network."""
 
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -13,14 +13,27 @@ from palace.core.progress import Progress, silent
 from palace.core.report import Report, Traffic
 from palace.core.requests import Filters, Ref
 from palace.core.results import Finding
+from palace.service import link
 from palace.workspace.runs import record_run, recorded
 from palace.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
+    from palace.core.team import Caller
     from palace.handoff.resume import Resumption
     from palace.maintenance.repair import Restoration
+    from palace.service.membership import Membership
     from palace_wrappers import session
     from palace_wrappers.docs import scan
+
+
+def open_host(warn: Warn, progress: Progress = silent, *, dry_run: bool = False) -> "Host":
+    """This machine's, which may be a thin client."""
+    host = Host(None, warn, progress, dry_run=dry_run)
+    if server := link.thin(host.config):
+        from palace.service.thin_host import ThinHost
+
+        return ThinHost(server, warn, progress, dry_run=dry_run)
+    return host
 
 
 class Host:
@@ -62,7 +75,15 @@ class Host:
     def update(self) -> Report:
         from palace.maintenance import update
 
-        return update.update(self._space, dry_run=self._dry_run)
+        report = update.update(self._space, dry_run=self._dry_run)
+        if self.is_joined and not self._dry_run and not report.interrupted:
+            try:
+                self.sync_with_server(report)
+            except KeyboardInterrupt:
+                report.interrupted = True
+            except PalaceError as error:
+                report.fail("", str(error))
+        return report
 
     def catch_up(self, command: str) -> None:
         """File new sessions for a caller that has nobody to tell: `status` shows what failed under its `command`."""
@@ -70,6 +91,8 @@ class Host:
 
         with recorded(self.home, command) as failures:
             failures += update.catch_up(self._space).failures
+        if self.is_joined:
+            self.sync_with_server(Report())
 
     def restoration(self) -> "Restoration | None":
         from palace.maintenance import repair
@@ -112,14 +135,42 @@ class Host:
         return mempalace.import_mempalace(self._space, given, report, dry_run=self._dry_run)
 
     def sync(self, folder: Path | None, report: Report) -> Traffic:
+        """With no folder: the config's, and the server that this machine has joined."""
         from palace.exchange.sync import sync
 
-        if not (folder or self.config.syncing.dir):
-            raise UsageError("Name the shared folder, or set `sync:` in the config.")
-        with recorded(self.home, "sync") as failures:
-            traffic = sync(self._space, folder or typed_path(self.config.syncing.dir), report)
-            failures += report.failures
+        if not (folder or self.config.syncing.dir or self.is_joined):
+            raise UsageError("Name the shared folder, set `sync:` in the config, or join a server.")
+        traffic = Traffic()
+        if folder or self.config.syncing.dir:
+            with recorded(self.home, "sync") as failures:
+                traffic = sync(self._space, folder or typed_path(self.config.syncing.dir), report)
+                failures += report.failures
+        if self.is_joined and not folder:
+            moved = self.sync_with_server(report)
+            traffic.sent += moved.sent
+            traffic.bytes_written += moved.bytes_written
+            traffic.bytes_read += moved.bytes_read
         return traffic
+
+    @property
+    def is_joined(self) -> bool:
+        return link.joined(self.home) is not None
+
+    def join(self, given: link.Link) -> "Caller":
+        from palace.service.membership import join
+
+        return join(self._space, given)
+
+    def membership(self) -> "Membership":
+        from palace.service.membership import Membership
+
+        if (server := link.joined(self.home)) is None:
+            raise PalaceError("This machine has joined no team server. Run `palace join URL INVITE` first.")
+        return Membership(self._space, server)
+
+    def sync_with_server(self, report: Report) -> Traffic:
+        with closing(self.membership()) as membership:
+            return membership.sync(report)
 
     def resumption(self, ref: Ref) -> "Resumption":
         from palace.handoff.resume import resumption

@@ -103,7 +103,7 @@ class LocalService:
 
     def projects(self) -> dict[str, str]:
         with self._reading() as catalog:
-            return names.projects_by_root(catalog)
+            return names.projects_by_root(catalog, any_machine=not self._on_host)
 
     def note(self, request: ask.NewNote) -> Written:
         return notes.note(self._owned(), request)

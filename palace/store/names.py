@@ -42,12 +42,12 @@ def wings_and_projects(catalog: Catalog) -> list[tuple[str, str]]:
     return catalog.rows(f"SELECT DISTINCT wing, project FROM sources WHERE {catalog.visible()}")
 
 
-def projects_by_root(catalog: Catalog) -> dict[str, str]:
+def projects_by_root(catalog: Catalog, *, any_machine: bool = False) -> dict[str, str]:
     """This machine's, those of sessions that were too short to file included."""
     query = "SELECT DISTINCT root, project FROM {0} WHERE root != '' AND {1}"
-    query += " AND (author = ? OR key IN (SELECT key FROM inputs))"
-    tables = ("spenders", "sources")
-    found = (catalog.rows(query.format(table, catalog.visible(table)), catalog.meta("machine")) for table in tables)
+    query += " AND (? IN ('', author) OR key IN (SELECT key FROM inputs))"
+    tables, author = ("spenders", "sources"), "" if any_machine else catalog.meta("machine")
+    found = (catalog.rows(query.format(table, catalog.visible(table)), author) for table in tables)
     return {root: project for rows in found for root, project in rows}
 
 

@@ -32,6 +32,8 @@ def listed(values: Iterable[object]) -> str:
 
 def by_names(catalog: Catalog, filters: Filters, table: str = "sources") -> Condition:
     """A name that nothing has is a mistake, and not a filter with no results."""
+    if filters.member:
+        raise UnknownName("There are no members, since this machine has joined no team server. See `palace join`.")
     condition = Condition(catalog.visible(table))
     for column in _COLUMNS:
         if given := getattr(filters, column):

@@ -2,9 +2,11 @@
 
 import sqlite3
 import time
+from contextlib import closing
 from itertools import count
+from pathlib import Path
 
-from palace.core.errors import PalaceError, Warn
+from palace.core.errors import CatalogDamaged, PalaceError, Warn
 from palace.store import snapshots
 from palace.store.catalog import Catalog
 from palace.store.database import BUSY_SECONDS, sole_writer
@@ -17,6 +19,15 @@ def fault(catalog: Catalog) -> str:
 
 def take_snapshot(catalog: Catalog, *, only: bool = False) -> None:
     snapshots.take(catalog.db, catalog.home, only=only)
+
+
+def copy_to(catalog: Catalog, path: Path) -> None:
+    """One moment of it, checked, in a new private file."""
+    path.touch(0o600, exist_ok=False)
+    with closing(sqlite3.connect(path)) as copy:
+        catalog.db.backup(copy)
+        if found := snapshots.fault(copy):
+            raise CatalogDamaged(catalog.path, found)
 
 
 def rebuild_keywords(catalog: Catalog) -> None:

@@ -8,7 +8,7 @@ from palace import resolving
 from palace.core.errors import PalaceError
 from palace.core.report import Report
 from palace.core.results import Finding
-from palace.service.host import Host, doctor
+from palace.service.host import doctor, open_host
 from palace.web.visit import warn
 
 LAST_CALL_SECONDS = 3
@@ -43,7 +43,7 @@ class Hosting:
         return doctor()
 
     def resume_command(self, source_id: str) -> str:
-        with closing(Host(None, warn)) as host:
+        with closing(open_host(warn)) as host:
             return host.resumption(resolving.ref(source_id)).line
 
     def start_update(self) -> None:
@@ -61,7 +61,7 @@ class Hosting:
             update.step, update.done, update.total = step, done, total
 
         try:
-            with closing(Host(None, update.warnings.append, progress)) as host:
+            with closing(open_host(update.warnings.append, progress)) as host:
                 update.report = host.update()
         except KeyboardInterrupt:
             update.error = "Interrupted. What was filed is kept."

@@ -33,7 +33,7 @@ class Workspace:
     ) -> None:
         self.untouched = untouched
         self.home, self.warn, self.progress = paths.palace_home(home), warn, progress
-        self.config = config.load(paths.config_file(), config.Config)
+        self.config = self.load_config()
         self._reader: Catalog | None = None
         self._model: Model | None = None
         self._threads = threading.RLock()
@@ -45,6 +45,13 @@ class Workspace:
             self._reader = None
             if "index" in self.__dict__:
                 self.index.close()
+
+    def load_config(self) -> config.Config:
+        return config.load(paths.config_file(), config.Config)
+
+    def claim(self, catalog: Catalog) -> None:
+        """Settle which machine the catalog speaks for, before anything is written to it."""
+        adopt_this_machine(catalog, self.machine)
 
     @property
     def machine(self) -> str:
@@ -109,8 +116,8 @@ class Workspace:
     def writing(self) -> Iterator[Catalog]:
         """For a write that is one transaction. It waits for no mine."""
         with self.explained(), closing(Catalog(self.home, write=True)) as catalog:
-            self.config = config.load(paths.config_file(), config.Config)  # a server may have run for days
-            adopt_this_machine(catalog, self.machine)
+            self.config = self.load_config()  # a server may have run for days
+            self.claim(catalog)
             yield catalog
 
     @contextmanager

@@ -8,9 +8,10 @@ import pytest
 
 from machines import quick_palace  # noqa: F401
 from palace.core import requests as ask
-from palace.core.errors import PalaceError, UnknownName, UsageError
+from palace.core.errors import NotFound, PalaceError, UnknownName, UsageError
 from palace.service.interface import Service
 from palace.service.local import LocalService
+from servers import join, sync
 from support import MARCH, mine_sessions, put_session, space, tool
 from usage_samples import count_calls
 
@@ -19,13 +20,22 @@ SHOP = ask.Project("shop", "wing_shop", "/home/dev/src/shop")
 
 
 @contextmanager
-def local():
+def local(request):
     with space() as opened:
         yield LocalService(opened, on_host=False)
 
 
+@contextmanager
+def over_http(request):
+    server = request.getfixturevalue("server")
+    token = server.member("alice")
+    join(server.url, token, everything=True)
+    sync()
+    yield server.client(token)
+
+
 # Each gives the owner's service over what the palace in the scratch home holds.
-IMPLEMENTATIONS = [local]
+IMPLEMENTATIONS = [local, over_http]
 
 
 @pytest.fixture(params=IMPLEMENTATIONS, ids=lambda implementation: implementation.__name__)
@@ -41,7 +51,7 @@ def service(request):
     )
     mine_sessions()
     count_calls("ses_cart", {"model": "coder-1", "input": 100, "output": 7})
-    with request.param() as implementation, closing(implementation):
+    with request.param(request) as implementation, closing(implementation):
         yield implementation
 
 
@@ -141,7 +151,7 @@ def test_errors_keep_their_kind_and_their_sentence(service):
     for call, request, kind, words in [
         (service.search, ask.Search("cart", limit=0), UsageError, "between 1 and"),
         (service.search, ask.Search("cart", ask.Filters(project="shpo")), UnknownName, "blog, shop"),
-        (service.show, ask.Show(ask.Ref("ses_none")), PalaceError, "ses_none"),
+        (service.show, ask.Show(ask.Ref("ses_none")), NotFound, "ses_none"),
         (service.show, ask.Show(ask.Ref("ses_")), UsageError, "could be any of"),
         (service.show, ask.Show(ask.Ref("ses_cart"), span=(9, 12)), UsageError, "from 1 to 6"),
         (service.note, ask.NewNote(" "), UsageError, "empty"),

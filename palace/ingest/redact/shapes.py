@@ -13,7 +13,7 @@ _PREFIXES = {
     24: r"sk-|gh[pousr]_|github_pat_|whsec_|hf_|npm_|pypi-Ag|do[opr]_v1_|shp(?:at|ca|pa|ss)_|gsk_|xai-|pplx-"
     r"|r8_|nvapi-|tvly-|pcsk_|lsv2_|sbp_|dckr_(?:pat|oat)_|lin_api_|ntn_|figd_|PMAK-|gl(?:sa|c)_|sntry[su]_"
     r"|hv[sbr]\.|dp\.(?:pt|st|sa|ct)\.|pscale_[a-z]+_|ops_(?=eyJ)|ATATT|ATBB|AKCp|ABSK|AIza|ya29\.|1//0"
-    r"|AGE-SECRET-KEY-1|rubygems_|pul-|nfp_|fo1_|fm2_|xkeysib-|NRAK-|pat-(?:na|eu)1-|cfut_|phx_",
+    r"|AGE-SECRET-KEY-1|rubygems_|pul-|nfp_|fo1_|fm2_|xkeysib-|NRAK-|pat-(?:na|eu)1-|cfut_|phx_|palace_[ti]",
 }
 _TAIL = r"(?:(?:\.\d\d)?\.[\w-]{9,})*(?:=+\w{0,8})?"  # further parts, padding and checksums
 _TOKENS = (

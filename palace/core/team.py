@@ -1,0 +1,82 @@
+"""The records of a team: who is asking, their tokens, and what they share."""
+
+from typing import Literal
+
+import msgspec
+
+from palace.core.records import Time
+from palace.core.requests import Request
+from palace.core.scope import Grant
+
+EVERYONE = "everyone"
+TOKEN_PREFIX, INVITE_PREFIX = "palace_t", "palace_i"  # by which redaction knows them
+
+Role = Literal["reader", "writer", "owner"]  # each may do all that the one before it may
+
+
+class Caller(msgspec.Struct, frozen=True):
+    member: str
+    token: str  # its name
+    role: Role
+
+
+class Joining(Request, frozen=True):
+    invite: str
+    machine: str  # the new token is named after it
+
+
+class Secret(msgspec.Struct, frozen=True):
+    """A new token. The server keeps only its hash, so this is the one time that it is seen."""
+
+    token: str
+
+
+class TokenRequest(Request, frozen=True):
+    name: str
+    role: Role = "writer"
+
+
+class TokenInfo(msgspec.Struct, frozen=True):
+    name: str
+    role: Role
+    created: str
+    used: str  # to the hour; empty if it never was
+
+
+class Terms(Request, frozen=True):
+    """A share as people name it. Its `Grant` is what these names meant when it was made."""
+
+    project: str = ""
+    session: str = ""
+    agent: str = ""
+    kind: str = ""
+    since: Time | None = None
+
+
+class Bound(msgspec.Struct, frozen=True):
+    terms: Terms
+    grant: Grant
+
+
+class Share(Request, frozen=True):
+    owner: str  # the server takes it from the token
+    reader: str  # a member, or EVERYONE
+    terms: Terms
+    grant: Grant
+
+
+class MemberInfo(msgspec.Struct, frozen=True):
+    name: str
+    state: Literal["invited", "joined", "removed"]
+    tokens: int
+    shares: int
+    bytes: int = 0
+
+
+class AuditEntry(msgspec.Struct, frozen=True):
+    time: str
+    member: str  # empty for the server's operator
+    token: str
+    action: str
+    owner: str  # whose palace or account it touched
+    detail: str  # ids, names and counts; never a query or any stored text

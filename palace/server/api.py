@@ -1,0 +1,89 @@
+"""`POST /api/NAME`: the calls, for palace's own client."""
+
+import asyncio
+import traceback
+from collections import defaultdict
+from contextlib import AbstractAsyncContextManager, nullcontext
+from typing import Any
+
+import anyio
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+
+from palace.core import limits
+from palace.core.errors import PalaceError, SourceError, UsageError
+from palace.core.team import Caller, Joining, Secret
+from palace.exchange.decoding import decode_bare
+from palace.server.calls import Team, Visit, check_role, request_type
+from palace.server.door import Door, body_of, json_response, refusal
+from palace.server.palaces import log
+from palace.service import wire
+
+LONG_CALLS = ("upload", "forget", "unforget")
+LONG_CALLS_AT_ONCE = 8  # they have threads of their own, so that reads never wait for one
+
+
+class Api:
+    def __init__(self, team: Team, door: Door) -> None:
+        self._team, self._door = team, door
+        self._long_calls = anyio.CapacityLimiter(LONG_CALLS_AT_ONCE)
+        self._turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def answer(self, request: Request) -> Response:
+        path: str = request.path_params["name"]
+        try:
+            _check_protocol(request)
+            return await (self._join(request) if path == "join" else self._call(request, path))
+        except PalaceError as error:
+            return refusal(error)
+        except ClientDisconnect:
+            return Response(status_code=400)
+        except Exception as error:
+            # Without its message, which may quote a member's text.
+            log.error(
+                "A call failed with %s:\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
+            )
+            return json_response(wire.Failure("The server failed. Its operator finds the cause in its log.", ""), 500)
+
+    async def _join(self, request: Request) -> Response:
+        self._door.count_stranger(request)
+        joining: Joining = _decoded(await body_of(request, limits.SIGN_IN_BYTES), Joining)
+        token = await run_in_threadpool(self._team.roster.redeem, joining.invite, joining.machine)
+        return json_response(wire.Reply(Secret(token)))
+
+    async def _call(self, request: Request, path: str) -> Response:
+        caller, name = await self._door.admit_bearer(request), path.removeprefix(wire.SHARED)
+        check_role(caller, name)
+        is_long = name in LONG_CALLS
+        # A member's large bodies are read one at a time, which bounds the memory that they can take.
+        turn: AbstractAsyncContextManager[Any] = self._turns[caller.member] if is_long else nullcontext()
+        async with turn:
+            body = await body_of(request, limits.UPLOAD_BYTES if is_long else limits.REQUEST_BYTES)
+            threads = self._long_calls if is_long else None
+            return await anyio.to_thread.run_sync(self._run, caller, name, name == path, body, limiter=threads)
+
+    def _run(self, caller: Caller, name: str, own: bool, body: bytes) -> Response:
+        warnings: list[str] = []
+        visit = Visit(self._team, caller, warnings.append, own=own)
+        result = visit.call(name, _decoded(body or b"null", request_type(name)), object)
+        return json_response(wire.Reply(result, warnings))
+
+
+def _check_protocol(request: Request) -> None:
+    theirs = request.headers.get(wire.PROTOCOL_HEADER, str(wire.PROTOCOL))[:9]
+    if theirs != str(wire.PROTOCOL):
+        newer = theirs.isascii() and theirs.isdecimal() and int(theirs) > wire.PROTOCOL
+        raise PalaceError(
+            f"This machine's palace speaks protocol {theirs}, and the server's {wire.PROTOCOL}. "
+            f"Upgrade palace on {'the server' if newer else 'this machine'}."
+        )
+
+
+def _decoded(body: bytes, shape: Any) -> Any:
+    try:
+        return decode_bare(body, shape)
+    except SourceError as error:
+        raise UsageError(
+            f"The server cannot read the request: {error}. If your palace is the newer, upgrade the server."
+        ) from None

@@ -1,0 +1,227 @@
+"""Every call that the server takes, and who may make it. The API, MCP and the page all come through `Visit.call`."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from types import NoneType
+from typing import Any, TypeVar, get_args, get_type_hints
+
+import msgspec
+
+from palace import embedding
+from palace.core import limits
+from palace.core.errors import CatalogDamaged, NotAllowed, NotFound, PalaceError, TooLarge, Warn
+from palace.core.report import Outcome, Report
+from palace.core.results import Result
+from palace.core.scope import Grant
+from palace.core.team import Bound, Caller, Role, Secret, Share, Terms, TokenInfo, TokenRequest
+from palace.exchange import parcels, sharing
+from palace.exchange.archive import ForgottenLine
+from palace.exchange.decoding import FORMAT
+from palace.exchange.merge import merging
+from palace.exchange.parcels import Changes, Cursor, Download, Upload, Wanted
+from palace.exchange.remote import BATCH_BYTES
+from palace.server.palaces import MemberSpace, Palaces, log
+from palace.server.reading import TeamRead, scopes_of
+from palace.server.roster import Roster, checked_name
+from palace.service.combining import TEAM_READS, records_of
+from palace.service.interface import Service
+from palace.service.local import LocalService
+from palace.service.relay import Relay, invoke
+
+OWN_READS = ("wake_up", "usage", "status", "projects")
+WRITES = ("note", "write_diary", "add_fact", "end_fact")
+FORGETTING = ("preview_forget", "forget", "unforget")
+
+# The least role that each call needs. A name that is not here is no call.
+ROLES: dict[str, Role] = {
+    **dict.fromkeys((*TEAM_READS, *OWN_READS, "caller", "shares", "changes", "parts", "download"), "reader"),
+    **dict.fromkeys((*WRITES, "upload"), "writer"),
+    **dict.fromkeys((*FORGETTING, "bind", "covered", "check_share", "share", "unshare"), "owner"),
+    **dict.fromkeys(("tokens", "create_token", "revoke_token"), "owner"),
+}
+
+T = TypeVar("T")
+
+
+@dataclass
+class Team:
+    """What a running server holds."""
+
+    data: Path
+    roster: Roster
+    palaces: Palaces
+    storage_bytes: int  # for each member
+
+
+@cache
+def request_type(name: str) -> Any:
+    hints = get_type_hints(getattr(Service if hasattr(Service, name) else Account, name))
+    return hints.get("request", NoneType)
+
+
+def check_role(caller: Caller, name: str) -> None:
+    if name not in ROLES:
+        raise NotFound("The server has no such call. If your palace is newer than the server's, upgrade the server.")
+    roles = get_args(Role)
+    if roles.index(caller.role) < roles.index(ROLES[name]):
+        if ROLES[name] == "writer":
+            raise NotAllowed("This token only reads. Use one that was made without --read-only.")
+        raise NotAllowed("Only an owner's token can share, forget and manage tokens. Do it on a machine that has one.")
+
+
+class Visit(Relay):
+    """The service as one caller has it. Without `own`, its reads cover only what others share."""
+
+    def __init__(self, team: Team, caller: Caller, warn: Warn, *, own: bool = True) -> None:
+        self._team, self._caller, self._warn, self._own = team, caller, warn, own
+        self._account = Account(team, caller)
+
+    def close(self) -> None:
+        """It holds nothing open."""
+
+    def call(self, name: str, request: Any, result: type[T]) -> T:
+        check_role(self._caller, name)
+        try:
+            answer: T = self._answer(name, request)
+        except CatalogDamaged as error:
+            log.error("%s", error)
+            raise PalaceError("Your palace on the server is damaged. Ask the server's operator to repair it.") from None
+        except PalaceError as error:
+            if str(self._team.data) not in str(error):
+                raise
+            log.error("%s", error)
+            raise PalaceError("The server cannot use its own files. Its operator finds the cause in its log.") from None
+        return answer
+
+    def _answer(self, name: str, request: Any) -> Any:
+        team, member = self._team, self._caller.member
+        if name in TEAM_READS:
+            scopes = scopes_of(member, team.roster.shares(member), own=self._own)
+            return self._audited(name, TeamRead(team.palaces, member, scopes, self._warn).answer(name, request))
+        if name in (*OWN_READS, "preview_forget"):
+            if name in ("wake_up", "usage"):
+                team.roster.log(self._caller, name, [(member, "")])
+            return invoke(LocalService(team.palaces.for_reading(member), on_host=False), name, request)
+        if name in (*WRITES, *FORGETTING):
+            with self._account.writing(growing=name in WRITES) as space:
+                answer = invoke(LocalService(space, on_host=False), name, request)
+            return self._audited(name, answer)
+        return invoke(self._account, name, request)
+
+    def _audited(self, action: str, answer: Any) -> Any:
+        ids: dict[str, dict[str, None]] = defaultdict(dict)
+        for record in records_of(answer or []):
+            ids[record.member or self._caller.member][getattr(record, "source_id", getattr(record, "id", ""))] = None
+        touched = [(owner, " ".join(found)) for owner, found in ids.items()]
+        if touched or action in FORGETTING:
+            self._team.roster.log(self._caller, action, touched or [(self._caller.member, "")])
+        return answer
+
+
+class Account:
+    """The calls that only a server has. Each is about the caller's own palace, whatever its request says."""
+
+    def __init__(self, team: Team, caller: Caller) -> None:
+        self._team, self._roster, self._caller, self._member = team, team.roster, caller, caller.member
+
+    def caller(self) -> Caller:
+        return self._caller
+
+    def tokens(self) -> list[TokenInfo]:
+        return self._roster.tokens(self._member)
+
+    def create_token(self, request: TokenRequest) -> Secret:
+        return Secret(self._roster.create_token(self._caller, checked_name(request.name, "token"), request.role))
+
+    def revoke_token(self, request: TokenRequest) -> None:
+        self._roster.revoke_token(self._caller, checked_name(request.name, "token"))
+
+    def shares(self) -> list[Share]:
+        """Of another's share a reader learns the terms, and not the owner's folders."""
+        found = self._roster.shares(self._member)
+        return [one if one.owner == self._member else msgspec.structs.replace(one, grant=Grant()) for one in found]
+
+    def bind(self, request: Terms) -> Bound:
+        with self._space.reading() as catalog:
+            return sharing.bind(catalog, request)
+
+    def covered(self, request: Grant) -> list[Result]:
+        with self._space.reading() as catalog:
+            return sharing.described(sharing.covered(catalog, request))
+
+    def check_share(self, request: Share) -> None:
+        if len(msgspec.json.encode(request)) > limits.SHARE_BYTES:
+            raise TooLarge(f"A share's names and folders can take {limits.SHARE_BYTES // 1024} kB. Share less at once.")
+        self._roster.check_reader(self._member, request.reader)
+
+    def share(self, request: Share) -> None:
+        self.check_share(request)
+        self._roster.share(self._caller, request)
+
+    def unshare(self, request: list[Share]) -> None:
+        self._roster.unshare(self._caller, request)
+
+    def changes(self, request: Cursor) -> Changes:
+        with self._team.palaces.apart(self._member) as space:
+
+            def items() -> dict[str, parcels.Item]:
+                with space.reading() as catalog:
+                    return parcels.items(catalog)
+
+            cursor, news = self._team.palaces.journal(self._member).since(request, items)
+            with space.reading() as catalog:
+                return Changes(cursor, news, catalog.meta("model") or embedding.canonical(space.config.model))
+
+    def parts(self, request: Wanted) -> dict[str, list[str]]:
+        with self._space.reading() as catalog:
+            return parcels.part_digests(catalog, request.names)
+
+    def download(self, request: Wanted) -> Download:
+        found, answered, room = [], 0, BATCH_BYTES
+        with self._team.palaces.apart(self._member) as space, space.reading() as catalog:
+            for parcel in parcels.packed(catalog, request, vectors=True):
+                answered += 1
+                if parcel:
+                    found.append(parcel)
+                    if (room := room - len(msgspec.json.encode(parcel))) <= 0:
+                        break
+        self._roster.log(self._caller, "download", [(self._member, f"{len(found)} records")])
+        return Download(found, answered)
+
+    def upload(self, request: Upload) -> dict[str, Outcome]:
+        """It answers once everything is committed and embedded."""
+        if newer := [parcel.format for parcel in request.parcels if parcel.format > FORMAT]:
+            raise PalaceError(f"The upload has format {newer[0]}, and the server reads {FORMAT}. Upgrade the server.")
+        forgotten = sum(isinstance(parcel, ForgottenLine) for parcel in request.parcels)
+        if forgotten:
+            check_role(self._caller, "forget")
+        report, adding = Report(), request.thin or self._caller.role != "owner"
+        with (
+            self._team.palaces.turn(self._member),
+            self.writing(growing=forgotten < len(request.parcels)) as space,
+            merging(space, report) as merger,
+        ):
+            parcels.take(merger, request.parcels, adding=adding)
+        action = "forget" if forgotten else "upload"
+        self._roster.log(self._caller, action, [(self._member, f"{len(request.parcels)} records")])
+        return report.outcomes
+
+    @contextmanager
+    def writing(self, *, growing: bool) -> Iterator[MemberSpace]:
+        """What is written on the server bears its token's name as its machine."""
+        self._roster.check_standing(self._caller)
+        if growing and self._team.palaces.size(self._member) >= self._team.storage_bytes:
+            raise TooLarge(
+                f"Your palace on the server has reached its limit of {self._team.storage_bytes // limits.MB:,} MB. "
+                "Forget something, or ask the server's operator for more."
+            )
+        with self._team.palaces.apart(self._member, self._caller.token) as space:
+            yield space
+
+    @property
+    def _space(self) -> MemberSpace:
+        return self._team.palaces.for_reading(self._member)

@@ -1,0 +1,114 @@
+"""The members' palaces: a folder each, and one model for all."""
+
+import logging
+import shutil
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from palace import embedding
+from palace.core.config import Config
+from palace.core.files import files_under, locked
+from palace.exchange.journal import Journal
+from palace.store.catalog import Catalog
+from palace.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from palace.embedding.vectors import Model
+
+MACHINE_ID = "server"  # the same wherever the server runs, and no member's machine has it
+IDLE_SECONDS = 3600
+
+log = logging.getLogger("palace.server")
+_load_once, _loading = cache(embedding.load), threading.Lock()
+
+
+def shared_model(name: str) -> "Model":
+    with _loading:
+        return _load_once(name)
+
+
+class MemberSpace(Workspace):
+    """Its warnings go to the operator, since they may name the server's files."""
+
+    def __init__(self, home: Path, machine: str = MACHINE_ID) -> None:
+        self._machine = machine
+        super().__init__(home, lambda warning: log.warning("%s: %s", home.name, warning))
+
+    def load_config(self) -> Config:
+        return replace(super().load_config(), machine=self._machine)
+
+    def model(self, name: str) -> "Model":
+        return shared_model(name)
+
+    def claim(self, catalog: Catalog) -> None:
+        if catalog.meta("machine") != MACHINE_ID:
+            catalog.set_meta("machine", MACHINE_ID)
+
+
+@dataclass
+class _Open:
+    space: MemberSpace
+    journal: Journal = field(default_factory=Journal)
+    used: float = 0
+
+
+class Palaces:
+    def __init__(self, data: Path) -> None:
+        self._data = data
+        self._open: dict[str, _Open] = {}
+        self._lock = threading.Lock()
+
+    def folder(self, member: str) -> Path:
+        return self._data / "members" / member
+
+    def size(self, member: str) -> int:
+        return sum(status.st_size for _, status in files_under(self.folder(member)))
+
+    def for_reading(self, member: str) -> MemberSpace:
+        """It is kept, with what searches have loaded."""
+        return self._opened(member).space
+
+    def journal(self, member: str) -> Journal:
+        return self._opened(member).journal
+
+    @contextmanager
+    def apart(self, member: str, machine: str = MACHINE_ID) -> Iterator[MemberSpace]:
+        """For a write or a long read. A workspace serves one thread at a time, and searches must not wait."""
+        with closing(MemberSpace(self.folder(member), machine)) as space:
+            yield space
+
+    @contextmanager
+    def turn(self, member: str) -> Iterator[None]:
+        """An upload holds it, so that an erased palace is not made again by one that was under way."""
+        with locked(self._data / "locks" / member):
+            yield
+
+    def erase(self, member: str) -> None:
+        with self.turn(member):
+            if self.folder(member).exists():
+                shutil.rmtree(self.folder(member))
+
+    def close_idle(self, seconds: float = IDLE_SECONDS) -> None:
+        """And those that were erased, whose files would otherwise stay open."""
+        with self._lock:
+            now = time.monotonic()
+            idle = [name for name, one in self._open.items() if now - one.used >= seconds]
+            erased = [name for name in self._open if not self.folder(name).exists()]
+            closing_now = [self._open.pop(name) for name in {*idle, *erased}]
+        for one in closing_now:
+            one.space.close()
+
+    def _opened(self, member: str) -> _Open:
+        with self._lock:
+            if member not in self._open:
+                self._open[member] = _Open(MemberSpace(self.folder(member)))
+            self._open[member].used = time.monotonic()
+            return self._open[member]

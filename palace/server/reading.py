@@ -1,0 +1,95 @@
+"""A read across the palaces that a member may see: their own, and each other's as far as its shares allow."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from palace.core import requests as ask
+from palace.core.errors import NotFound, PalaceError, UnknownName, UsageError, Warn
+from palace.core.results import Shown
+from palace.core.scope import EVERYTHING, Grant, Scope
+from palace.core.team import Share
+from palace.server.palaces import Palaces, log
+from palace.service.combining import combined, for_one_palace, marked, member_named
+from palace.service.local import LocalService
+from palace.service.relay import invoke
+
+
+def scopes_of(member: str, shares: Sequence[Share], *, own: bool) -> dict[str, Scope]:
+    """By owner, with the member's own first."""
+    grants: dict[str, list[Grant]] = defaultdict(list)
+    for share in shares:
+        if share.owner != member:
+            grants[share.owner].append(share.grant)
+    return ({member: EVERYTHING} if own else {}) | {owner: Scope(tuple(found)) for owner, found in grants.items()}
+
+
+class TeamRead:
+    def __init__(self, palaces: Palaces, member: str, scopes: dict[str, Scope], warn: Warn) -> None:
+        self._palaces, self._member, self._scopes, self._warn = palaces, member, scopes, warn
+        self._unknown: dict[str, UnknownName] = {}  # by the owners whose palaces lack a name in the filters
+
+    def answer(self, name: str, request: Any) -> Any:
+        self._narrow(member_named(request))
+        request = for_one_palace(request)
+        if name == "show":
+            return self._show(request)
+        results = []
+        for owner in self._scopes:
+            with self._asking(owner):
+                results.append(self._marked(invoke(self._service(owner), name, request), owner))
+        answer = combined(request, results)
+        if not (answer.hits if name == "search" else answer):
+            self._refuse_unknown_names()
+        return answer
+
+    def _narrow(self, named: str) -> None:
+        if named and named not in self._scopes:
+            sharing = ", ".join(owner for owner in self._scopes if owner != self._member) or "nobody"
+            raise UnknownName(f"No member {named[:40]!r} shares anything with you. Those who do: {sharing}.")
+        if named:
+            self._scopes = {named: self._scopes[named]}
+
+    def _show(self, request: ask.Show) -> Shown:
+        """One's own comes first. What several others have under one id is the same drawer, session or path."""
+        found: dict[str, Shown] = {}
+        for owner in self._scopes:
+            with self._asking(owner):
+                shown = self._marked(self._service(owner).show(request), owner)
+                found.setdefault(shown.id, shown)
+                if owner == self._member or shown.id == request.ref.text:
+                    return found[shown.id]
+        if len(found) > 1:
+            raise UsageError(f"{request.ref.text} could be any of {', '.join(sorted(found)[:8])}. Give one of those.")
+        if not found:
+            raise NotFound.for_id(request.ref.text)
+        return next(iter(found.values()))
+
+    def _refuse_unknown_names(self) -> None:
+        """A name is a mistake only if no palace has it. One with nothing to see has no say."""
+        if not self._unknown and self._member in self._scopes:
+            return
+        if not any(self._service(owner).status().sources for owner in self._scopes if owner not in self._unknown):
+            raise next(iter(self._unknown.values()), UnknownName("Nothing is shared with you yet."))
+
+    def _service(self, owner: str) -> LocalService:
+        return LocalService(self._palaces.for_reading(owner), self._scopes[owner], on_host=False)
+
+    def _marked(self, result: Any, owner: str) -> Any:
+        return result if owner == self._member else marked(result, owner)
+
+    @contextmanager
+    def _asking(self, owner: str) -> Iterator[None]:
+        """One member's damaged palace does not take the others' away."""
+        try:
+            yield
+        except UnknownName as error:
+            self._unknown[owner] = error
+        except NotFound:
+            return
+        except PalaceError as error:
+            if isinstance(error, UsageError) or owner == self._member:
+                raise
+            log.error("%s: %s", owner, error)
+            self._warn(f"The server cannot read {owner}'s palace, so it is left out. Tell the server's operator.")

@@ -1,0 +1,117 @@
+"""The service over HTTP. This module alone talks to a team server."""
+
+import ipaddress
+import ssl
+import time
+from functools import cached_property
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+import httpx2
+import msgspec
+
+from palace.core.errors import PalaceError, ServerDown, TooFast, Warn
+from palace.core.paths import typed_path
+from palace.service import wire
+from palace.service.link import Link
+from palace.service.relay import Relay
+
+CONNECT_SECONDS = 5
+CALL_SECONDS = 60
+LONG_CALLS = {"upload": 900, "download": 900, "forget": 900, "unforget": 900}  # they may wait for the model, or a purge
+PATIENT_CALLS = ("upload", "download", "parts", "changes")  # they slow down when they are told to
+MOST_PAUSES = 90  # of a second each
+
+T = TypeVar("T")
+
+
+class HttpService(Relay):
+    """`call` also makes the calls that only a server has, such as `share` and `upload`."""
+
+    def __init__(self, link: Link, warn: Warn) -> None:
+        self.link, self._warn = link, warn
+        self.bytes_sent = self.bytes_received = 0
+        address = urlsplit(link.url)
+        self._secure, self._loopback = address.scheme == "https", _is_loopback(address.hostname or "")
+        if not (self._secure or self._loopback or link.insecure):
+            raise PalaceError(
+                f"{link.url} would carry the token and your text in the clear. Use https. On a network that you "
+                "trust, join with --insecure, or set PALACE_INSECURE=1."
+            )
+
+    def close(self) -> None:
+        if "_client" in self.__dict__:
+            self.__dict__.pop("_client").close()
+
+    def call(self, name: str, request: Any, result: type[T]) -> T:
+        reply = self.reply(name, request, result)
+        for warning in reply.warnings:
+            self._warn(warning)
+        return reply.result
+
+    def reply(self, name: str, request: Any, result: type[T]) -> wire.Reply[T]:
+        body = msgspec.json.encode(request)
+        for _ in range(MOST_PAUSES if name in PATIENT_CALLS else 0):
+            try:
+                return self._decoded(self._post(name, body), result)
+            except TooFast:
+                time.sleep(1)
+        return self._decoded(self._post(name, body), result)
+
+    def _post(self, name: str, body: bytes) -> httpx2.Response:
+        timeout = httpx2.Timeout(LONG_CALLS.get(name, CALL_SECONDS), connect=CONNECT_SECONDS)
+        try:
+            response = self._client.post(f"{self.link.url}{wire.API}{name}", content=body, timeout=timeout)
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+            raise ServerDown(self._explained(error)) from None
+        self.bytes_sent += len(body)
+        self.bytes_received += len(response.content)
+        return response
+
+    def _decoded(self, response: httpx2.Response, result: type[T]) -> wire.Reply[T]:
+        url, status = self.link.url, response.status_code
+        if wire.PROTOCOL_HEADER not in response.headers:
+            if status == 413:
+                raise PalaceError(f"A proxy before {url} finds the request too large. Ask its operator to allow it.")
+            raise ServerDown(f"{url} did not answer as a palace server does (HTTP {status}). Check the address.")
+        try:
+            if status != 200:
+                raise msgspec.json.decode(response.content, type=wire.Failure).as_error()
+            return msgspec.json.decode(response.content, type=wire.Reply[result])  # type: ignore[valid-type]
+        except msgspec.DecodeError as error:
+            raise PalaceError(f"Cannot read the answer of {url} ({error}). Run the same palace on both.") from None
+
+    def _explained(self, error: Exception) -> str:
+        cause = "it did not answer in time" if isinstance(error, httpx2.TimeoutException) else str(error).rstrip(".")
+        remedy = "Check the address, and that the server runs"
+        if "CERTIFICATE_VERIFY_FAILED" in cause:
+            cause = f"its certificate is not trusted ({cause.partition('failed: ')[2].partition(' (')[0]})"
+            remedy = "Name its authority's certificate with --ca-file when you join, or in PALACE_CA_FILE"
+        return f"Cannot reach the server {self.link.url}: {cause or 'it closed the connection'}. {remedy}."
+
+    @cached_property
+    def _client(self) -> httpx2.Client:
+        headers = {
+            "Authorization": f"Bearer {self.link.token}",
+            "Content-Type": "application/json",
+            wire.PROTOCOL_HEADER: str(wire.PROTOCOL),
+        }
+        # A proxy from the environment would carry a plain request off this machine.
+        return httpx2.Client(headers=headers, verify=self._trust(), trust_env=not self._loopback)
+
+    def _trust(self) -> ssl.SSLContext:
+        if not self._secure:
+            return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # it is never used, and loading the authorities takes time
+        if not self.link.ca_file:
+            return httpx2.create_ssl_context()
+        try:
+            return ssl.create_default_context(cafile=typed_path(self.link.ca_file))
+        except OSError as error:
+            raise PalaceError(f"Cannot use {self.link.ca_file}: {error.strerror}. Name a PEM certificate.") from None
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False

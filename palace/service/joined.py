@@ -1,0 +1,121 @@
+"""The service of a joined machine: its own palace, and beside it what others share on the server."""
+
+import threading
+from concurrent.futures import Future
+from contextlib import closing
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from msgspec.structs import replace
+
+from palace.core import requests as ask
+from palace.core.errors import NotFound, PalaceError, UnknownName
+from palace.core.report import Report
+from palace.core.results import Erasure
+from palace.service import wire
+from palace.service.combining import TEAM_READS, combined, for_one_palace, member_named
+from palace.service.link import Link
+from palace.service.local import LocalService
+from palace.service.relay import Relay, invoke
+from palace.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from palace.service.client import HttpService
+
+WAIT_SECONDS = 2.0  # for the server, once this machine has its own answer
+
+T = TypeVar("T")
+
+
+class JoinedService(Relay):
+    def __init__(self, space: Workspace, link: Link) -> None:
+        self._space, self._link, self._own = space, link, LocalService(space)
+
+    def close(self) -> None:
+        self._own.close()
+        if "_server" in self.__dict__:
+            self._server.close()
+
+    def call(self, name: str, request: Any, result: type[T]) -> T:
+        member = member_named(request)
+        answer: T
+        if name not in TEAM_READS or member == self._link.member:
+            answer = invoke(self._own, name, for_one_palace(request))
+        elif member:
+            answer = self._server.call(wire.SHARED + name, self._outgoing(request), result)
+        elif name == "show":
+            answer = self._show(request, result)
+        else:
+            answer = self._both(name, request, result)
+        return answer
+
+    def forget(self, request: Erasure) -> None:
+        from palace.service.membership import Membership
+
+        self._own.forget(request)
+        try:
+            with closing(Membership(self._space, self._link)) as membership:
+                membership.sync(Report())
+        except PalaceError as error:
+            self._space.warn(f"{error} The text is erased here. The next `palace sync` erases it on the server.")
+
+    def _show(self, request: ask.Show, result: type[T]) -> Any:
+        try:
+            return self._own.show(request)
+        except NotFound:
+            return self._server.call(f"{wire.SHARED}show", self._outgoing(request), result)
+
+    def _both(self, name: str, request: Any, result: type[T]) -> Any:
+        coming = self._ask(name, request, result)
+        try:
+            own = invoke(self._own, name, request)
+        except UnknownName:
+            if not (theirs := self._awaited(coming)):
+                raise
+            return theirs[0]
+        return combined(request, [own, *theirs]) if (theirs := self._awaited(coming)) else own
+
+    def _ask(self, name: str, request: Any, result: type[T]) -> Future[wire.Reply[T]]:
+        """On a thread that no exit waits for."""
+        coming: Future[wire.Reply[T]] = Future()
+
+        def run() -> None:
+            try:
+                coming.set_result(self._server.reply(wire.SHARED + name, self._outgoing(request), result))
+            except Exception as error:
+                coming.set_exception(error)
+
+        threading.Thread(target=run, daemon=True).start()
+        return coming
+
+    def _awaited(self, coming: Future[wire.Reply[T]]) -> list[T]:
+        """The server's result, or none. Trouble with it costs one warning, and never this machine's answer."""
+        try:
+            reply = coming.result(WAIT_SECONDS)
+        except UnknownName:
+            return []
+        except TimeoutError:
+            trouble = f"The server {self._link.url} is slow to answer."
+        except PalaceError as error:
+            trouble = str(error)
+        else:
+            for warning in reply.warnings:
+                self._space.warn(warning)
+            return [reply.result]
+        self._space.warn(f"{trouble} What others share is left out.")
+        return []
+
+    def _outgoing(self, request: Any) -> Any:
+        """The working folder's path stays here, and so does the name of a project that is kept at home."""
+        if isinstance(request, ask.Show):
+            return replace(request, ref=ask.Ref(request.ref.text))
+        if isinstance(request, ask.Search):
+            kept = self._space.config.syncing.keeps(request.here.wing, request.here.name)
+            return replace(request, here=ask.Project() if kept else replace(request.here, root=""))
+        return request
+
+    @cached_property
+    def _server(self) -> "HttpService":
+        from palace.service.client import HttpService
+
+        return HttpService(self._link, self._space.warn)

@@ -1,0 +1,158 @@
+"""A member's dealings with their team server: joining, leaving, syncing, shares and tokens."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from types import NoneType
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from palace.core.errors import NotFound, PalaceError, UnknownName, UsageError
+from palace.core.limits import SHORTEST_ID
+from palace.core.report import Report, Traffic
+from palace.core.results import Result, Status
+from palace.core.scope import Grant
+from palace.core.team import INVITE_PREFIX, Bound, Caller, Joining, Secret, Share, Terms, TokenInfo, TokenRequest
+from palace.exchange import keeping, remote, sharing
+from palace.exchange.outbox import Outbox
+from palace.service import link as links
+from palace.service.client import HttpService
+from palace.service.link import Link
+from palace.workspace.runs import recorded
+from palace.workspace.workspace import Workspace
+
+
+class Remainder(NamedTuple):
+    """What a member has on the server."""
+
+    member: str
+    sources: int
+    shares: list[Share]  # their own
+
+
+def join(space: Workspace, given: Link) -> Caller:
+    """It sends the invite and this machine's name, and nothing of the palace."""
+    if (current := links.joined(space.home)) and current.url != given.url:
+        raise PalaceError(f"This machine has joined {current.url}. Run `palace leave` first.")
+    if given.token.startswith(INVITE_PREFIX):
+        with closing(HttpService(given, space.warn)) as server:
+            secret = server.call("join", Joining(given.token, space.machine), Secret)
+        given = replace(given, token=secret.token, invited=True)
+        links.save(space.home, given)  # at once, since the invite is spent
+    with closing(HttpService(given, space.warn)) as server:
+        caller = server.call("caller", None, Caller)
+    links.save(space.home, replace(given, member=caller.member))
+    (space.home / remote.LEDGER).unlink(missing_ok=True)
+    return caller
+
+
+class Membership:
+    """`space` is a joined machine's palace, or a thin client's outbox."""
+
+    def __init__(self, space: Workspace, link: Link) -> None:
+        self.link, self._space, self._server = link, space, HttpService(link, space.warn)
+
+    def close(self) -> None:
+        self._server.close()
+
+    def caller(self) -> Caller:
+        return self._server.call("caller", None, Caller)
+
+    def sync(self, report: Report) -> Traffic:
+        mode: remote.Mode = "thin" if self._is_thin else "all" if self.link.everything else "shared"
+        with recorded(self._space.home, "team") as failures:
+            earlier = len(report.failures)
+            traffic = remote.sync(self._space, self._server, mode, report)
+            failures += report.failures[earlier:]
+        return traffic
+
+    def remainder(self) -> Remainder:
+        member = self.caller().member
+        own = [share for share in self.shares() if share.owner == member]
+        return Remainder(member, self._server.call("status", None, Status).sources, own)
+
+    def leave(self) -> Remainder | None:
+        """None if the server could not be asked. The machine leaves all the same."""
+        if self._is_thin:
+            raise UsageError("This is a thin client. To leave, unset PALACE_URL or take `server:` out of the config.")
+        left = None
+        try:
+            left = self.remainder()
+            if self.link.invited:
+                self.revoke_token(self.caller().token)
+        except PalaceError as error:
+            self._space.warn(str(error))
+        for name in (links.FILE_NAME, remote.LEDGER, "runs/team.json"):
+            (self._space.home / name).unlink(missing_ok=True)
+        return left
+
+    def shares(self) -> list[Share]:
+        """The member's own, and those that others have made to them."""
+        return self._server.call("shares", None, list[Share])
+
+    def draft_share(self, reader: str, terms: Terms) -> Share:
+        """It changes nothing. The names mean what they do on this machine, or else on the server."""
+        caller = self.caller()
+        try:
+            with self._space.reading() as catalog:
+                bound = sharing.bind(catalog, terms)
+        except (UnknownName, NotFound) as unknown_here:
+            if not self._is_thin and not self.link.everything and not self.remainder().sources:
+                raise
+            try:
+                bound = self._server.call("bind", terms, Bound)
+            except (UnknownName, NotFound) as unknown_there:
+                raise (unknown_there if self._is_thin else unknown_here) from None
+        share = Share(caller.member, reader.strip().lower(), bound.terms, bound.grant)
+        self._server.call("check_share", share, NoneType)
+        return share
+
+    def covered(self, grant: Grant) -> list[Result]:
+        """What the server has that the grant allows, and what this machine would send. Newest first."""
+        with self._space.reading() as catalog:
+            settings = self._space.config.syncing
+            here = [row for row in sharing.covered(catalog, grant) if not keeping.stays_home(catalog, settings, row)]
+        found = [*self._server.call("covered", grant, list[Result]), *sharing.described(here)]
+        once = {(one.id, one.machine if one.kind == "doc" else ""): one for one in found}
+        return sorted(once.values(), key=lambda one: one.time, reverse=True)
+
+    def share(self, share: Share) -> None:
+        self._server.call("share", share, NoneType)
+
+    def unshare(self, reader: str, terms: Terms) -> list[Share]:
+        """End the shares with this reader that have all of these terms, and return them."""
+        member, reader = self.caller().member, reader.strip().lower()
+        theirs = [share for share in self.shares() if (share.owner, share.reader) == (member, reader)]
+        if not (ending := [share for share in theirs if _has_terms(share, terms)]):
+            what = "no such share" if theirs else "no share"
+            raise PalaceError(f"You have {what} with {reader}. `palace share --list` shows those that there are.")
+        self._server.call("unshare", ending, NoneType)
+        return ending
+
+    def tokens(self) -> Sequence[TokenInfo]:
+        return self._server.call("tokens", None, list[TokenInfo])
+
+    def create_token(self, request: TokenRequest) -> str:
+        return self._server.call("create_token", request, Secret).token
+
+    def revoke_token(self, name: str) -> None:
+        self._server.call("revoke_token", TokenRequest(name), NoneType)
+
+    @property
+    def _is_thin(self) -> bool:
+        return isinstance(self._space, Outbox)
+
+
+def _has_terms(share: Share, given: Terms) -> bool:
+    has = share.terms
+    projects = {name.casefold() for name in ("", has.project, *share.grant.repositories)}
+    sessions = (has.session, *share.grant.sessions)
+    same_session = any(name.startswith(given.session) for name in sessions) and len(given.session) >= SHORTEST_ID
+    same_day = has.since and given.since and has.since.astimezone().date() == given.since.astimezone().date()
+    return (
+        given.project.casefold() in projects
+        and (not given.session or same_session or given.session in sessions)
+        and given.agent in ("", has.agent)
+        and given.kind in ("", has.kind)
+        and (not given.since or bool(same_day))
+    )

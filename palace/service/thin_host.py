@@ -1,0 +1,86 @@
+"""The host calls of a thin client. The wrappers fill its outbox and send that; the rest need a palace."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from palace.core.config import Config
+from palace.core.errors import PalaceError, Warn
+from palace.core.progress import Progress
+from palace.core.report import Report, Traffic
+from palace.exchange.outbox import Outbox
+from palace.maintenance import update
+from palace.maintenance.update import Wrapper
+from palace.service.host import Host
+from palace.service.link import Link
+from palace.service.membership import Membership
+from palace.workspace.workspace import Workspace
+from palace_wrappers import session
+from palace_wrappers.docs import scan
+
+if TYPE_CHECKING:
+    from palace.ingest.feed import Feed
+
+
+class ThinHost(Host):
+    def __init__(self, link: Link, warn: Warn, progress: Progress, *, dry_run: bool) -> None:
+        self._link, self._dry_run = link, dry_run
+        self._outbox = Outbox(link.url, link.token, warn, progress)
+
+    @property
+    def _space(self) -> Workspace:  # type: ignore[override]
+        """So every call that is not written anew here is refused."""
+        raise PalaceError(
+            f"That needs a palace on this machine, and this is a thin client of {self._link.url}. "
+            "Run it on a joined machine, or unset PALACE_URL."
+        )
+
+    def close(self) -> None:
+        self._outbox.close()
+
+    @property
+    def config(self) -> Config:
+        return self._outbox.config
+
+    @property
+    def is_joined(self) -> bool:
+        return False
+
+    def membership(self) -> Membership:
+        return Membership(self._outbox, self._link)
+
+    def mine_sessions(self, agents: Sequence[str], path: Path | None, options: session.Options) -> Report:
+        return self._send("palace-session", partial(session.stage_sessions, agents=agents, path=path, options=options))
+
+    def mine_docs(self, folders: Sequence[Path], options: scan.Options) -> Report:
+        return self._send("palace-docs", partial(scan.stage_docs, folders=folders, options=options))
+
+    def mine_staged(self, folder: Path) -> Report:
+        return self._send("mine", update.staged_folder(folder))
+
+    def update(self) -> Report:
+        def everything(feed: "Feed") -> None:
+            session.stage_remembered(feed)
+            scan.stage_remembered(feed)
+
+        return self._send("update", everything)
+
+    def catch_up(self, command: str) -> None:
+        self._send(command, session.stage_remembered)
+
+    def sync(self, folder: Path | None, report: Report) -> Traffic:
+        return super().sync(folder, report) if folder else self.sync_with_server(report)
+
+    def _send(self, command: str, wrapper: Wrapper) -> Report:
+        with closing(self.membership()) as membership:
+            report = update.run(self._outbox, command, wrapper, dry_run=self._dry_run)
+            if not self._dry_run and not report.interrupted:
+                try:
+                    membership.sync(report)
+                except KeyboardInterrupt:
+                    report.interrupted = True
+                except PalaceError as error:
+                    raise type(error)(f"{error} The next run sends what was missed.") from None
+        return report
