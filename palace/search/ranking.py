@@ -141,7 +141,8 @@ class Ranking:
             times = self._view.time[slots]
             scores += DATE * (times >= start) * np.clip(1 - (times - end) / DATE_SLACK, 0, 1)
         waiting = self._view.waiting[slots] * self._evidence.coverage[slots]
-        return scores + WAITING_WORDS * waiting + HERE * self._here[sources]
+        scores += WAITING_WORDS * waiting + HERE * self._here[sources]
+        return scores
 
     def _varied(self, slots: Ints, scores: Scores, count: int) -> Ints:
         """The best, with room left for others beside one long source or one much repeated text."""
