@@ -16,7 +16,8 @@ _NARRATION = re.compile(
 )
 _PLEASANTRY = re.compile(
     r"\W*(?:you['’]re (?:absolutely )?right|(?:good|great) (?:point|catch|question|idea|call)|perfect|great|excellent"
-    r"|got it|found it|(?:now )?i (?:can )?(?:see|understand|found)(?: the (?:issue|problem))?(?: now)?)\W*",
+    r"|(?:now )?i have (?:a|the) (?:\w+ )?(?:picture|understanding)|got it|found it"
+    r"|(?:now )?i (?:can )?(?:see|understand|found)(?: the (?:issue|problem))?(?: now)?)\W*",
     re.IGNORECASE,
 )
 _REASON = re.compile(
@@ -39,7 +40,8 @@ class Sentence(NamedTuple):
 
     @property
     def gives_reason(self) -> bool:
-        return bool(_REASON.search(self.text))
+        """Not a reason for having a look, which is all that "let me" comes with."""
+        return bool(_REASON.search(self.text)) and "let me" not in self.text[:40].lower()
 
     @property
     def reports_trouble(self) -> bool:
