@@ -6,12 +6,13 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from palace.core.dates import iso
 from palace.core.results import Hit
+from palace.search.pool import Pool, Shelf
 from palace.search.ranking import Scored
-from palace.search.view import View
 from palace.store import drawers, sources
-from palace.store.catalog import Catalog
 from palace.store.describe import describe
 from palace.store.drawers import Drawer
 
@@ -31,8 +32,8 @@ class Match(NamedTuple):
 class Candidate:
     """The drawers of one exchange that matched, best first. Outside sessions, one drawer."""
 
-    def __init__(self, owner: sources.Row, matches: list[Match]) -> None:
-        self.owner, self.matches, self.drawer = owner, matches, matches[0].drawer
+    def __init__(self, shelf: Shelf, owner: sources.Row, matches: list[Match]) -> None:
+        self.shelf, self.owner, self.matches, self.drawer = shelf, owner, matches, matches[0].drawer
         self.weak = all(match.weak for match in matches)
         # Tool work repeats itself, as when tests are run again, so only speech adds up.
         best = matches[0].score
@@ -43,6 +44,9 @@ class Candidate:
     def words(self) -> set[str]:
         return set(self.drawer.text.lower().split())
 
+    def same_source(self, other: "Candidate") -> bool:
+        return self.shelf is other.shelf and self.owner.row == other.owner.row
+
     def nearly(self, other: "Candidate") -> bool:
         shared = len(self.words & other.words)
         return shared >= SHARED_WORDS * (len(self.words) + len(other.words) - shared)
@@ -50,7 +54,7 @@ class Candidate:
     def repeats(self, other: "Candidate") -> bool:
         """It was said once: this is a fork's or an import's copy, or the same doc in another checkout."""
         mine, theirs = self.owner, other.owner
-        if mine.row == theirs.row:
+        if self.same_source(other):
             return False
         if self.drawer.copied and any(self.words <= set(match.drawer.text.lower().split()) for match in other.matches):
             return True
@@ -71,22 +75,31 @@ class Candidate:
             tool=drawer.is_tool_work,
             undone=bool(drawer.undone),
             weak=self.weak,
+            member=self.shelf.member,
         )
 
 
-def candidates(catalog: Catalog, view: View, scored: list[Scored]) -> list[Candidate]:
-    """A fork's copy of an exchange is left out when the original is there."""
+def candidates(pool: Pool, scored: list[Scored]) -> list[Candidate]:
+    """A fork's copy of an exchange is left out when the original is there, and so is a later palace's copy."""
     scored = sorted(scored, key=lambda one: -one.score)
-    rows = [int(view.row[one.slot]) for one in scored]
+    every: list[Candidate] = []
+    for shelf, places, slots in pool.by_shelf(np.array([one.slot for one in scored], np.int64)):
+        met = {candidate.drawer.id for candidate in every}
+        found = _exchanges(shelf, [scored[place] for place in places], shelf.view.row[slots].tolist()) if places else []
+        every += [candidate for candidate in found if candidate.drawer.id not in met]
+    originals = [candidate for candidate in every if not candidate.drawer.copied]
+    return [one for one in every if not (one.drawer.copied and any(map(one.repeats, originals)))]
+
+
+def _exchanges(shelf: Shelf, scored: list[Scored], rows: list[int]) -> list[Candidate]:
+    catalog = shelf.catalog
     found = drawers.at_rows(catalog, rows)
     owners = sources.at_rows(catalog, {placed.source for placed in found.values()})
     exchanges: dict[tuple[int, int], list[Match]] = {}
     for one, row in zip(scored, rows, strict=True):
         _, source, drawer = found[row]
         exchanges.setdefault((source, drawer.exchange or -row), []).append(Match(row, drawer, one.score, one.weak))
-    every = [Candidate(owners[source], matches) for (source, _), matches in exchanges.items()]
-    originals = [candidate for candidate in every if not candidate.drawer.copied]
-    return [one for one in every if not (one.drawer.copied and any(map(one.repeats, originals)))]
+    return [Candidate(shelf, owners[source], matches) for (source, _), matches in exchanges.items()]
 
 
 def most_relevant(candidates: list[Candidate], limit: int) -> list[Candidate]:
@@ -102,7 +115,7 @@ def most_relevant(candidates: list[Candidate], limit: int) -> list[Candidate]:
             chosen.append(candidate)
         elif not any(map(candidate.repeats, chosen[compared:])):
             for other in chosen[compared:]:
-                if other.owner.row == candidate.owner.row:
+                if candidate.same_source(other):
                     candidate.score -= SAME_SOURCE
                 if candidate.nearly(other):
                     candidate.score -= NEAR_COPY * abs(candidate.score)

@@ -11,10 +11,9 @@ import numpy as np
 
 from palace.core.words import UNSPACED, WORD
 from palace.search import query as queries
+from palace.search.pool import Pool
 from palace.search.query import Literal, Query
-from palace.search.view import Ints, Mask, Scores, View
-from palace.store import retrieval
-from palace.store.catalog import Catalog
+from palace.search.view import Scores
 
 K1, B = 1.2, 0.75
 FAIR_SOURCE = 0.12  # of the greatest BM25 possible. In a palace where no source has it, none counts as the best.
@@ -30,14 +29,10 @@ class Evidence(NamedTuple):
     unspoken: float  # the share of the terms that occur nowhere, or in tool work alone
 
 
-def gather(catalog: Catalog, view: View, query: Query, allowed: Mask) -> Evidence:
-    @cache  # a word is often also a literal
-    def matching(expression: str) -> Ints:
-        slots = view.matching(catalog, expression)
-        return slots[allowed[slots]]
-
-    count, sizes = int(allowed.sum()), view.source_size
-    present = np.bincount(view.source[allowed], minlength=len(sizes)) > 0
+def gather(pool: Pool, query: Query) -> Evidence:
+    matching, allowed = cache(pool.matching), pool.allowed  # a word is often also a literal
+    count, sizes = int(allowed.sum()), pool.source_size
+    present = np.bincount(pool.source[allowed], minlength=len(sizes)) > 0
     length = K1 * (1 - B + B * sizes / max(1, sizes[present].mean()))
     coverage, nearness, literal = (np.zeros(len(allowed), np.float32) for _ in range(3))
     source = np.zeros(len(sizes))
@@ -47,13 +42,13 @@ def gather(catalog: Catalog, view: View, query: Query, allowed: Mask) -> Evidenc
         slots = matching(queries.phrase(term))
         idf[term.lower()] = _idf(count, len(slots))
         coverage[slots] += idf[term.lower()]
-        hits = np.bincount(view.source[slots], minlength=len(sizes))
+        hits = np.bincount(pool.source[slots], minlength=len(sizes))
         among_sources = _idf(int(present.sum()), int(np.count_nonzero(hits)))
         source += among_sources * hits / (hits + length)
         possible += among_sources
         if len(slots):
             found.append(term)
-        if not (view.speech[slots].any() or view.waiting[slots].any()):
+        if not (pool.speech[slots].any() or pool.waiting[slots].any()):
             unspoken += idf[term.lower()]
     for first, second in query.pairs:
         if first in found and second in found:
@@ -61,8 +56,8 @@ def gather(catalog: Catalog, view: View, query: Query, allowed: Mask) -> Evidenc
     for wanted in query.literals:
         slots = matching(queries.phrase(wanted.text)) if WORD.search(wanted.text) else np.empty(0, np.int64)
         if not len(slots) and _worth_a_scan(wanted):
-            slots = view.slots(retrieval.drawers_holding(catalog, wanted.text))
-        literal[slots] += allowed[slots]
+            slots = pool.holding(wanted.text)
+        literal[slots] += 1
     total = sum(idf.values()) or 1
     source /= max(source.max(), FAIR_SOURCE * possible) or 1
     shares = {term: idf[term.lower()] / total for term in found}

@@ -10,11 +10,11 @@ from palace.core.results import Found, Hit
 
 def merge(results: Sequence[Found], request: Search) -> Found:
     """A hit that several palaces hold is given once, from the first of them, so one's own should come first."""
-    by_id: dict[str, Hit] = {}
+    once: dict[object, Hit] = {}
     for found in results:
         for hit in found.hits:
-            by_id.setdefault(hit.id, hit)
-    hits = sorted(by_id.values(), key=lambda hit: -hit.score)
+            once.setdefault((hit.project, hit.title, hit.text) if hit.kind == "doc" else hit.id, hit)
+    hits = sorted(once.values(), key=lambda hit: -hit.score)
     if not hits:
         return Found(waiting=sum(found.waiting for found in results))
     # A word is a typo only in the eyes of a palace that lacks it, so the one with the best hit speaks for all.

@@ -8,7 +8,7 @@ from palace.core.records import PART_TURNS, Turn
 from palace.core.results import Hit, Passage
 from palace.core.text import one_line
 from palace.search.hits import Candidate
-from palace.search.view import Scores, View
+from palace.search.view import Scores
 from palace.store import drawers, sources
 from palace.store.catalog import Catalog
 from palace.store.drawers import Place
@@ -42,16 +42,16 @@ class Transcripts:
         return self._parts[key][place]
 
 
-def filled(catalog: Catalog, view: View, transcripts: Transcripts, candidate: Candidate, fit: Scores) -> Hit:
-    """`fit` is by slot: a drawer's share of the query's words, beside the most that any speech has."""
-    drawer = candidate.drawer
+def filled(candidate: Candidate, fit: Scores) -> Hit:
+    """`fit` is by slot in its palace: a drawer's share of the query's words, beside the most that any speech has."""
+    drawer, catalog, view = candidate.drawer, candidate.shelf.catalog, candidate.shelf.view
     if not drawer.exchange:
         whole = Passage(drawer.first, "", drawer.text, 1.0)
         return replace(candidate.hit(), exchange=(drawer.first, drawer.last), passages=[whole])
     places = drawers.of_exchange(catalog, candidate.owner.row, drawer)
     tool_rows = [place.row for place in places if place.is_tool_work]
     tool_weights = dict(zip(tool_rows, fit[view.slots(",".join(map(str, tool_rows)))].tolist(), strict=True))
-    return _Exchange(catalog, transcripts, candidate).hit(places, tool_weights)
+    return _Exchange(catalog, candidate.shelf.transcripts, candidate).hit(places, tool_weights)
 
 
 class _Exchange:

@@ -14,10 +14,9 @@ from palace.core.words import plain
 from palace.embedding.vectors import Floats, unpack
 from palace.search.keywords import Evidence
 from palace.search.meaning import Meaning
+from palace.search.pool import Pool
 from palace.search.query import Query
-from palace.search.view import Ints, Mask, Scores, View, best, repeats
-from palace.store import retrieval
-from palace.store.catalog import Catalog
+from palace.search.view import Ints, Mask, Scores, best, repeats
 
 KEYWORD_CANDIDATES = 100
 RESCORED = 50
@@ -65,24 +64,24 @@ class Scored(NamedTuple):
 
 
 class Ranking:
-    """One query's signals over one palace. `here` says, by source row, which are of the asker's project."""
+    """One query's signals over a pool. `here` says, by source, which are of the asker's project."""
 
-    def __init__(self, view: View, query: Query, meaning: Meaning, evidence: Evidence, here: Mask) -> None:
-        self._view, self._query, self._meaning, self._evidence, self._here = view, query, meaning, evidence, here
+    def __init__(self, pool: Pool, query: Query, meaning: Meaning, evidence: Evidence, here: Mask) -> None:
+        self._pool, self._query, self._meaning, self._evidence, self._here = pool, query, meaning, evidence, here
 
     def by_keyword(self, count: int) -> Ints:
         """What has vectors and what has none each get a share, so a flood of logs cannot push out what was said."""
-        view, evidence = self._view, self._evidence
+        pool, evidence = self._pool, self._evidence
         slots = np.flatnonzero(evidence.coverage + evidence.literal)
         scores = evidence.coverage[slots] + 2 * evidence.literal[slots] + self._shared(slots)
-        speech, waiting = view.speech[slots], view.waiting[slots]
+        speech, waiting = pool.speech[slots], pool.waiting[slots]
         kinds = (speech, waiting, ~(speech | waiting))
         return np.concatenate([self._varied(slots[kind], scores[kind], count) for kind in kinds])
 
     def latest(self, count: int) -> Ints:
         """The newest that have nearly all the query's words, however many others score a little better."""
         slots = np.flatnonzero(self._evidence.coverage >= NEARLY_ALL)
-        return slots[best(self._view.time[slots].astype(float), count)]
+        return slots[best(self._pool.time[slots].astype(float), count)]
 
     def shortlist(self, cosines: Floats, keyed: Ints, count: int) -> Ints:
         evidence = self._evidence
@@ -93,75 +92,73 @@ class Ranking:
         own = np.where(self._is_tool_work(slots), coverage, self._cosines(cosines, slots) + 0.5 * coverage)
         return self._varied(slots, own + 2 * evidence.literal[slots] + self._shared(slots), count)
 
-    def rescore(self, catalog: Catalog, cosines: Floats, slots: Ints) -> list[Scored]:
-        view, evidence = self._view, self._evidence
+    def rescore(self, cosines: Floats, slots: Ints) -> list[Scored]:
+        pool, evidence = self._pool, self._evidence
         coverage, tool_work = evidence.coverage[slots], self._is_tool_work(slots)
         own = np.where(
             tool_work,
             TOOL_WORDS * coverage + TOOL_NEARNESS * evidence.nearness[slots],
-            self._cosines(cosines, slots) + LATE * self._late(catalog, slots),
+            self._cosines(cosines, slots) + LATE * self._late(slots),
         )
-        literal = self._literal(catalog, slots) * np.where(tool_work, TOOL_LITERAL, 1)
-        scores = own + literal + SOURCE_MEANING * self._source_meaning(catalog, slots) + self._shared(slots)
+        literal = self._literal(slots) * np.where(tool_work, TOOL_LITERAL, 1)
+        scores = own + literal + SOURCE_MEANING * self._source_meaning(slots) + self._shared(slots)
         good = GOOD_MATCH - PER_DOUBLING * math.log2(len(evidence.idf) or 1) + UNSPOKEN * evidence.unspoken
-        on_merit = scores - HERE * self._here[view.source[slots]]
+        on_merit = scores - HERE * self._here[pool.source[slots]]
         weak = (on_merit < good) & (literal == 0) & (coverage < NEARLY_ALL)
         return list(map(Scored, scores.tolist(), slots.tolist(), weak.tolist()))
 
     def _is_tool_work(self, slots: Ints) -> Mask:
-        return ~(self._view.speech[slots] | self._view.waiting[slots])
+        return ~(self._pool.speech[slots] | self._pool.waiting[slots])
 
     def _cosines(self, cosines: Floats, slots: Ints) -> Scores:
         known = self._meaning.scaled(cosines[slots])
         return np.where(np.isnan(known), EXPECTED_COSINE.at(self._evidence.coverage[slots]), known)
 
-    def _late(self, catalog: Catalog, slots: Ints) -> Scores:
+    def _late(self, slots: Ints) -> Scores:
         late = EXPECTED_LATE.at(self._evidence.coverage[slots])
-        vectors = self._view.vector[slots].tolist()
-        stored = retrieval.token_signs(catalog, vectors) if len(self._meaning.tokens) else {}
-        if places := [place for place, row in enumerate(vectors) if stored.get(row)]:
-            late[places] = self._meaning.late([stored[vectors[place]] for place in places], self._evidence.idf)
+        signs = self._pool.token_signs(slots) if len(self._meaning.tokens) else []
+        if places := [place for place, stored in enumerate(signs) if stored]:
+            late[places] = self._meaning.late([signs[place] for place in places], self._evidence.idf)
         return late
 
-    def _source_meaning(self, catalog: Catalog, slots: Ints) -> Scores:
+    def _source_meaning(self, slots: Ints) -> Scores:
         cosines = EXPECTED_SOURCE.at(self._evidence.coverage[slots])
-        sources = self._view.source[slots].tolist()
-        gists = retrieval.gists(catalog, sources)
-        if places := [place for place, row in enumerate(sources) if row in gists]:
-            vectors = unpack([gists[sources[place]] for place in places])
+        gists = self._pool.gists(slots)
+        if places := [place for place, gist in enumerate(gists) if gist]:
+            vectors = unpack([gists[place] for place in places])
             cosines[places] = self._meaning.scaled(vectors @ self._meaning.vector)
         return cosines
 
     def _shared(self, slots: Ints) -> Scores:
         """The signals that need no vector and no text."""
-        sources = self._view.source[slots]
+        sources = self._pool.source[slots]
         scores: Scores = SOURCE_WORDS * self._evidence.source[sources] + NEARNESS * self._evidence.nearness[slots]
         if self._query.period:
             start, end = (moment.timestamp() for moment in self._query.period)
-            times = self._view.time[slots]
+            times = self._pool.time[slots]
             scores += DATE * (times >= start) * np.clip(1 - (times - end) / DATE_SLACK, 0, 1)
-        waiting = self._view.waiting[slots] * self._evidence.coverage[slots]
+        waiting = self._pool.waiting[slots] * self._evidence.coverage[slots]
         scores += WAITING_WORDS * waiting + HERE * self._here[sources]
         return scores
 
     def _varied(self, slots: Ints, scores: Scores, count: int) -> Ints:
         """The best, with room left for others beside one long source or one much repeated text."""
-        view = self._view
+        pool = self._pool
         top = best(scores, 40 * count)
         top = top[np.lexsort((slots[top], -scores[top]))]
         slots, scores = slots[top], scores[top]
         # What has no vector to tell its copies by still has one size.
-        texts = np.where(view.speech[slots], view.vector[slots], -view.size[slots])
-        crowding = 0.02 * repeats(view.source[slots]) + 0.1 * np.maximum(0, repeats(texts) - 2)
+        texts = np.where(pool.speech[slots], pool.vector[slots], -pool.size[slots])
+        crowding = 0.02 * repeats(pool.source[slots]) + 0.1 * np.maximum(0, repeats(texts) - 2)
         return slots[np.argsort(crowding - scores, kind="stable")[:count]]
 
-    def _literal(self, catalog: Catalog, slots: Ints) -> Scores:
-        rows = self._view.row[slots]
-        found = retrieval.texts(catalog, rows[self._evidence.literal[slots] > 0].tolist())
+    def _literal(self, slots: Ints) -> Scores:
+        likely = slots[self._evidence.literal[slots] > 0]
+        found = dict(zip(likely.tolist(), self._pool.texts(likely), strict=True))
         bonus = np.zeros(len(slots))
         if not found:
             return bonus
-        texts = [found.get(row, "") for row in rows.tolist()]
+        texts = [found.get(slot, "") for slot in slots.tolist()]
         if any(" " in literal.text for literal in self._query.literals):
             texts = [" ".join(text.split()) for text in texts]
         plain_texts = list(map(plain, texts))
@@ -172,7 +169,7 @@ class Ranking:
             elif literal.quoted and " " in literal.text:
                 bonus += PHRASE * held
             elif held.any():  # a name that many sources mention says little about which one is meant
-                bonus += IDENTIFIER * held / len(set(self._view.source[slots][held > 0].tolist()))
+                bonus += IDENTIFIER * held / len(set(self._pool.source[slots][held > 0].tolist()))
         return bonus
 
 

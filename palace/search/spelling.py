@@ -6,10 +6,8 @@ from collections.abc import Container
 from string import ascii_lowercase
 
 from palace.core.words import WORD, plain
+from palace.search.pool import Pool
 from palace.search.query import Query
-from palace.search.view import Mask, View
-from palace.store import retrieval
-from palace.store.catalog import Catalog
 
 SHORTEST, LONGEST = 5, 20
 ANY_EDIT_FROM = 9  # a shorter word with any one letter changed or taken out is too often another word
@@ -17,7 +15,7 @@ MOST_WORDS = 3  # with more unknown words than this, the query is about somethin
 SAMPLE = 40  # drawers that are read to see which spelling is used
 
 
-def corrections(catalog: Catalog, view: View, query: Query, allowed: Mask, known: Container[str]) -> dict[str, str]:
+def corrections(pool: Pool, query: Query, known: Container[str]) -> dict[str, str]:
     """Of plain words that are not `known` to the drawers or the model. Quoted text and code stay as typed."""
     quoted = " ".join(literal.text for literal in query.literals if literal.quoted)
     alone = {word.strip("()?!.,;:") for word in query.text.split()}
@@ -25,7 +23,7 @@ def corrections(catalog: Catalog, view: View, query: Query, allowed: Mask, known
     unknown = list(filter(_is_plain, unknown))
     if len(unknown) > MOST_WORDS:
         return {}
-    return {term: better for term in unknown if (better := _nearest(catalog, view, plain(term), allowed))}
+    return {term: better for term in unknown if (better := _nearest(pool, plain(term)))}
 
 
 def corrected(text: str, corrections: dict[str, str]) -> str:
@@ -36,13 +34,12 @@ def _is_plain(term: str) -> bool:
     return SHORTEST <= len(term) <= LONGEST and term.isalpha() and term[1:].islower()
 
 
-def _nearest(catalog: Catalog, view: View, word: str, allowed: Mask) -> str:
+def _nearest(pool: Pool, word: str) -> str:
     """The index holds stems, so the drawers' own text has to show that a spelling is really used."""
     spellings = _one_edit_away(word)
-    slots = view.matching(catalog, " OR ".join(f'"{spelling}"' for spelling in sorted(spellings)))
-    slots = slots[allowed[slots]]
+    slots = pool.matching(" OR ".join(f'"{spelling}"' for spelling in sorted(spellings)))
     sample = slots[:: len(slots) // SAMPLE + 1]
-    text = plain(" ".join(retrieval.texts(catalog, view.row[sample].tolist()).values()))
+    text = plain(" ".join(pool.texts(sample)))
     used = Counter(other for other in re.findall(rf"\b{re.escape(word[0])}[^\W_]+", text) if other in spellings)
     return max(sorted(used), key=used.__getitem__, default="")
 

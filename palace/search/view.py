@@ -32,9 +32,6 @@ class View:
     def slots(self, rows: retrieval.Integers) -> Ints:
         return self._slot[integers(rows)]
 
-    def matching(self, catalog: Catalog, expression: str) -> Ints:
-        return self.slots(retrieval.drawers_matching(catalog, expression))
-
     def allowed(self, catalog: Catalog, filters: Filters, *, undone: bool) -> Mask:
         """The drawers that the scope and the filters leave. Every count that a search makes is of these alone."""
         if filters != Filters():

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from palace.core import requests as ask
@@ -10,6 +10,7 @@ from palace.core.errors import NotFound, PalaceError, UnknownName, UsageError, W
 from palace.core.results import Shown
 from palace.core.scope import EVERYTHING, Grant, Scope
 from palace.core.team import Share
+from palace.search.searcher import search
 from palace.server.palaces import Palaces, log
 from palace.service.combining import combined, for_one_palace, marked, member_named
 from palace.service.local import LocalService
@@ -29,17 +30,14 @@ class TeamRead:
     def __init__(self, palaces: Palaces, member: str, scopes: dict[str, Scope], warn: Warn) -> None:
         self._palaces, self._member, self._scopes, self._warn = palaces, member, scopes, warn
         self._unknown: dict[str, UnknownName] = {}  # by the owners whose palaces lack a name in the filters
+        self._unreadable: set[str] = set()
 
     def answer(self, name: str, request: Any) -> Any:
         self._narrow(member_named(request))
         request = for_one_palace(request)
         if name == "show":
             return self._show(request)
-        results = []
-        for owner in self._scopes:
-            with self._asking(owner):
-                results.append(self._marked(invoke(self._service(owner), name, request), owner))
-        answer = combined(request, results)
+        answer = self._search(request) if name == "search" else self._from_each(name, request)
         if not (answer.hits if name == "search" else answer):
             self._refuse_unknown_names()
         return answer
@@ -50,6 +48,28 @@ class TeamRead:
             raise UnknownName(f"No member {named[:40]!r} shares anything with you. Those who do: {sharing}.")
         if named:
             self._scopes = {named: self._scopes[named]}
+
+    def _from_each(self, name: str, request: Any) -> Any:
+        results = []
+        for owner in self._scopes:
+            with self._asking(owner):
+                results.append(self._marked(invoke(self._service(owner), name, request), owner))
+        return combined(request, results)
+
+    def _search(self, request: ask.Search) -> Any:
+        """All of the palaces as one. If that fails, asking each by itself shows whose is at fault."""
+        try:
+            with ExitStack() as opened:
+                shelves = []
+                for owner in sorted(self._scopes):  # every search takes their locks in one order
+                    try:
+                        shelf = self._service(owner).shelf(request, "" if owner == self._member else owner)
+                        shelves.append(opened.enter_context(shelf))
+                    except UnknownName as error:
+                        self._unknown[owner] = error
+                return search(sorted(shelves, key=lambda shelf: shelf.member), request)
+        except PalaceError:
+            return self._from_each("search", request)
 
     def _show(self, request: ask.Show) -> Shown:
         """One's own comes first. What several others have under one id is the same drawer, session or path."""
@@ -70,8 +90,12 @@ class TeamRead:
         """A name is a mistake only if no palace has it. One with nothing to see has no say."""
         if not self._unknown and self._member in self._scopes:
             return
-        if not any(self._service(owner).status().sources for owner in self._scopes if owner not in self._unknown):
-            raise next(iter(self._unknown.values()), UnknownName("Nothing is shared with you yet."))
+        for owner in self._scopes.keys() - self._unknown.keys():
+            with self._asking(owner):
+                if self._service(owner).inventory():
+                    return
+        first = next((self._unknown[owner] for owner in self._scopes if owner in self._unknown), None)
+        raise first or UnknownName("Nothing is shared with you yet.")
 
     def _service(self, owner: str) -> LocalService:
         return LocalService(self._palaces.for_reading(owner), self._scopes[owner], on_host=False)
@@ -92,4 +116,6 @@ class TeamRead:
             if isinstance(error, UsageError) or owner == self._member:
                 raise
             log.error("%s: %s", owner, error)
-            self._warn(f"The server cannot read {owner}'s palace, so it is left out. Tell the server's operator.")
+            if owner not in self._unreadable:
+                self._warn(f"The server cannot read {owner}'s palace, so it is left out. Tell the server's operator.")
+            self._unreadable.add(owner)

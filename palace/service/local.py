@@ -1,6 +1,8 @@
 """The service over a palace on this machine."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import TYPE_CHECKING
 
 from palace.core import limits
 from palace.core import requests as ask
@@ -26,6 +28,9 @@ from palace.store.catalog import Catalog
 from palace.workspace.mining import erase_what_came_back
 from palace.workspace.workspace import Workspace
 
+if TYPE_CHECKING:
+    from palace.search.pool import Shelf
+
 
 class LocalService:
     """Only the owner's scope can write. The host's own paths and runs are told only to a front `on_host`."""
@@ -37,11 +42,18 @@ class LocalService:
         self._space.close()
 
     def search(self, request: ask.Search) -> Found:
+        from palace.search.searcher import search
+
+        with self.shelf(request) as shelf:
+            return search([shelf], request)
+
+    @contextmanager
+    def shelf(self, request: ask.Search, member: str = "") -> Iterator["Shelf"]:
+        """The palace, open for a search that may take in others too."""
         _check_limit(request.limit)
         with self._reading() as catalog:
-            found = self._space.searcher.search(catalog, request, self._space.config.vectors)
+            yield self._space.searcher.shelf(catalog, request, self._space.config.vectors, member)
         self._space.heal_forced_index()
-        return found
 
     def show(self, request: ask.Show) -> Shown:
         if request.context is not None and request.context < 0:
