@@ -7,6 +7,9 @@ from itertools import groupby
 
 from palace.core.records import Tool
 from palace.core.results import Said
+from palace.core.text import one_line
+
+CALL_CHARS = 120
 
 
 @dataclass
@@ -19,7 +22,10 @@ class Step:
 
     @property
     def tools(self) -> str:
-        """Their names, each with how often it was called."""
+        """One call in a line, or the names of several, each with how often it was called."""
+        if len(self.calls) == 1:
+            [(_, tool)] = self.calls
+            return one_line(f"{tool.name} {tool.command or ' '.join(tool.paths)}", CALL_CHARS)
         counts = Counter(tool.name for _, tool in self.calls)
         return ", ".join(name if count == 1 else f"{name} ×{count}" for name, count in counts.items())
 

@@ -1,7 +1,7 @@
 """Stored text as HTML. Its own HTML stays text, its images stay links, and its links lead only to the web."""
 
 import re
-from collections.abc import Iterator, MutableMapping, Sequence
+from collections.abc import Callable, MutableMapping, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
@@ -17,34 +17,35 @@ from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
 from palace.core.text import printable
-from palace.render.marks import Marker
 
 HIGHLIGHTED_CHARS = 20_000  # longer code is shown plain, since some lexers take quadratic time
 
 Env = MutableMapping[str, Any]
+Marking = Callable[[str], list[tuple[str, bool]]]  # a text in pieces, each with whether it was searched for
 
 _WEB_ADDRESS = re.compile(r"(https?://|mailto:)", re.IGNORECASE)
 _FRONT_MATTER = re.compile(r"\A---\n((?:[\w-]+:.*\n)(?:.*\n)*?)---\n")
+_MARK = Markup("<mark>{}</mark>")
 _OPEN_LINK = Markup('<a href="{}" rel="noreferrer" target="_blank">')
 
 
-def speech(text: str, marker: Marker | None = None) -> Markup:
+def speech(text: str, marking: Marking | None = None) -> Markup:
     """A turn or a note, in which a line break is one."""
-    return Markup(_parser(chat=True).render(printable(text), {"marker": marker}))
+    return Markup(_parser(chat=True).render(printable(text), {"marking": marking}))
 
 
-def inline(text: str, marker: Marker | None = None) -> Markup:
+def inline(text: str, marking: Marking | None = None) -> Markup:
     """A line of an excerpt. A heading keeps its weight, and loses its size."""
     heading = re.match(r"\s*#{1,6} +", text)
-    line = printable(text[heading.end() :] if heading else text)
-    html = Markup(_parser(chat=True).renderInline(line, {"marker": marker}))
+    line = printable(text[heading.end() :] if heading else re.sub(r"^\s*[-*+] +", "• ", text))
+    html = Markup(_parser(chat=True).renderInline(line, {"marking": marking}))
     return Markup("<strong>{}</strong>").format(html) if heading else html
 
 
-def document(text: str, line: int, marker: Marker | None) -> Markup:
+def document(text: str, line: int, marking: Marking | None) -> Markup:
     """A Markdown file. The block at `line`, or the next one, is the element `here`."""
     parser = _parser(chat=False)
-    env: Env = {"marker": marker}
+    env: Env = {"marking": marking}
     tokens = parser.parse(_FRONT_MATTER.sub(r"```yaml\n\1```\n", printable(text)), env)
     blocks = (token for token in tokens if token.map and token.level == 0 and token.map[1] >= line)
     if line and (block := next(blocks, None)):
@@ -52,34 +53,25 @@ def document(text: str, line: int, marker: Marker | None) -> Markup:
     return Markup(parser.renderer.render(tokens, parser.options, env))
 
 
-def marked(text: str, marker: Marker | None = None) -> Markup:
+def marked(text: str, marking: Marking | None = None) -> Markup:
     """Plain text, with the words that were searched for marked."""
-    return Markup().join(_pieces(printable(text), marker))
-
-
-def _pieces(text: str, marker: Marker | None) -> Iterator[str]:
-    place = 0
-    for start, end, _ in marker.notable(text) if marker else ():
-        if start >= place:
-            yield text[place:start]
-            yield Markup("<mark>{}</mark>").format(text[start:end])
-            place = end
-    yield text[place:]
+    pieces = marking(printable(text)) if marking else [(printable(text), False)]
+    return Markup().join(_MARK.format(piece) if is_match else piece for piece, is_match in pieces)
 
 
 class _Renderer(RendererHTML):
     """Each method renders the kind of token that it is named after."""
 
     def text(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: Env) -> str:
-        return str(marked(tokens[idx].content, env["marker"]))
+        return str(marked(tokens[idx].content, env["marking"]))
 
     def code_inline(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: Env) -> str:
-        return f"<code>{marked(tokens[idx].content, env['marker'])}</code>"
+        return f"<code>{marked(tokens[idx].content, env['marking'])}</code>"
 
     def fence(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: Env) -> str:
         token = tokens[idx]
         lexer = _lexer(token.info.strip().partition(" ")[0][:40]) if len(token.content) <= HIGHLIGHTED_CHARS else None
-        code = pygments.highlight(token.content, lexer, _formatter()) if lexer else marked(token.content, env["marker"])
+        code = pygments.highlight(token.content, lexer, _formatter()) if lexer else marked(token.content, env["marking"])
         return f'<pre class="code"{self.renderAttrs(token)}><code>{code}</code></pre>\n'
 
     code_block = fence

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from palace.core import limits
-from palace.core.text import counted, one_line
+from palace.core.text import counted, one_line, printable
 from palace.render import usage
 from palace.web import markup
 
@@ -37,6 +37,7 @@ def _environment() -> Environment:
         "inline": markup.inline,
         "marked": markup.marked,
         "sentence": sentence,
+        "title_text": lambda title: sentence(title or "Untitled"),
         "day": day,
         "long_day": long_day,
         "clock": clock,
@@ -46,8 +47,8 @@ def _environment() -> Environment:
 
 
 def sentence(text: str) -> Markup:
-    """One of palace's own messages, whose only markup is `a command`."""
-    pieces = re.split("`([^`]+)`", text)
+    """A title, or one of palace's own messages. Its only markup is `code`."""
+    pieces = re.split("`([^`]+)`", printable(text))
     return Markup().join(Markup("<code>{}</code>").format(piece) if n % 2 else piece for n, piece in enumerate(pieces))
 
 

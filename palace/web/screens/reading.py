@@ -25,10 +25,9 @@ def show(visit: Visit) -> Response:
     passage = head.id if head.id != head.source_id else ""
     if passage and not (at or visit["turns"]):
         at = visit.palace.show(passage, context=0).span[0]
-    words = [word for word in visit["mark"].split(",") if word][:MOST_MARKED]
-    marker = Marker(dict.fromkeys(words, 1.0), ()) if words else None
+    marking = _marking(visit["mark"])
     if head.kind != "session":
-        return _document(visit, visit.palace.show(head.source_id), passage, at, marker)
+        return _document(visit, visit.palace.show(head.source_id), passage, at, marking)
 
     first = max(1, min(at - LEAD_IN, head.length - WINDOW + 1))
     span = wording.parse_range(visit["turns"]) if visit["turns"] else (first, first + WINDOW - 1)
@@ -41,7 +40,7 @@ def show(visit: Visit) -> Response:
         messages=chat.messages(shown.turns),
         left_out=last - first + 1 - len(shown.turns),
         at=at,
-        marker=marker,
+        marking=marking,
         earlier=visit.changed(turns=f"{max(1, first - WINDOW)}:{first - 1}", at="") if first > 1 else "",
         later=visit.changed(turns=f"{last + 1}:{last + WINDOW}", at="") if last < shown.length else "",
         relatives=lambda: _relatives(visit, shown),
@@ -60,15 +59,20 @@ def commands(visit: Visit) -> Response:
     return visit.page("commands.html", shown=shown, resume=resume, why_not=why_not, agents=writable_agents())
 
 
-def _document(visit: Visit, shown: Shown, passage: str, at: int, marker: Marker | None) -> Response:
+def _document(visit: Visit, shown: Shown, passage: str, at: int, marking: markup.Marking | None) -> Response:
     is_markdown = shown.kind != "doc" or shown.source.lower().endswith(MARKDOWN)
     if not is_markdown:
         html = None
     elif shown.kind == "doc":
-        html = markup.document(shown.text, at, marker)
+        html = markup.document(shown.text, at, marking)
     else:
-        html = markup.speech(shown.text, marker)
-    return visit.page("document.html", shown=shown, passage=passage, html=html, at=at, marker=marker)
+        html = markup.speech(shown.text, marking)
+    return visit.page("document.html", shown=shown, passage=passage, html=html, at=at, marking=marking)
+
+
+def _marking(words: str) -> markup.Marking | None:
+    marker = Marker(dict.fromkeys(words.split(",")[:MOST_MARKED], 1.0), ())
+    return (lambda text: marker.pieces(text, set())) if words else None
 
 
 def _head(visit: Visit, given: str) -> Shown:

@@ -1,5 +1,7 @@
 """Search, and with no query, the latest sessions."""
 
+from functools import partial
+
 from starlette.responses import Response
 
 from palace.core.results import Found, Hit
@@ -9,7 +11,7 @@ from palace.render.marks import Marker
 from palace.web.visit import Visit, warn
 
 HITS = 10
-CHARS_PER_HIT = 480
+CHARS_PER_HIT = 420
 LATEST = 8
 MORE_FILTERS = ("wing", "room", "since", "until", "file", "undone")  # they are folded away until one is set
 
@@ -45,7 +47,7 @@ def search(visit: Visit) -> Response:
         "search.html",
         found=found,
         hits=[(hit, said, _address(visit, hit, marker)) for hit, said in zip(found.hits, speeches, strict=True)],
-        marker=marker,
+        new_marking=lambda: partial(marker.pieces, marked=set()),  # it marks each word once
         span=wording.span,
         nothing_good=wording.NOTHING_GOOD,
         longer=visit.longer(len(found.hits), limit),

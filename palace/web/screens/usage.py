@@ -10,7 +10,7 @@ from palace.web.visit import Visit
 PERIODS = {"7d": "7 days", "30d": "30 days", "90d": "90 days", "all": "All time"}
 DEFAULT_PERIOD = "30d"
 NARROWERS = ("model", "agent", "project", "machine")
-SESSIONS = 25
+SESSIONS = 15
 
 
 def usage(visit: Visit) -> Response:
