@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, MutableMapping, Sequence
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import pygments
@@ -17,6 +17,7 @@ from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
 from palace.core.text import printable
+from palace.render.marks import Marker
 
 HIGHLIGHTED_CHARS = 20_000  # longer code is shown plain, since some lexers take quadratic time
 
@@ -27,6 +28,11 @@ _WEB_ADDRESS = re.compile(r"(https?://|mailto:)", re.IGNORECASE)
 _FRONT_MATTER = re.compile(r"\A---\n((?:[\w-]+:.*\n)(?:.*\n)*?)---\n")
 _MARK = Markup("<mark>{}</mark>")
 _OPEN_LINK = Markup('<a href="{}" rel="noreferrer" target="_blank">')
+
+
+def once_each(marker: Marker) -> Marking:
+    """It marks a word where it first meets it, since a screen full of marks shows nothing."""
+    return partial(marker.pieces, marked=set())
 
 
 def speech(text: str, marking: Marking | None = None) -> Markup:
@@ -71,7 +77,9 @@ class _Renderer(RendererHTML):
     def fence(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: Env) -> str:
         token = tokens[idx]
         lexer = _lexer(token.info.strip().partition(" ")[0][:40]) if len(token.content) <= HIGHLIGHTED_CHARS else None
-        code = pygments.highlight(token.content, lexer, _formatter()) if lexer else marked(token.content, env["marking"])
+        code = (
+            pygments.highlight(token.content, lexer, _formatter()) if lexer else marked(token.content, env["marking"])
+        )
         return f'<pre class="code"{self.renderAttrs(token)}><code>{code}</code></pre>\n'
 
     code_block = fence

@@ -15,6 +15,7 @@ from palace.api import Palace
 from palace.core import limits
 from palace.core.errors import PalaceError, UsageError
 from palace.core.results import Holding, Result
+from palace.service.wire import Failure
 from palace.web.templating import render
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ def collected_warnings() -> Iterator[None]:
 
 
 def status_of(error: PalaceError) -> int:
-    return 400 if isinstance(error, UsageError) else 409
+    return Failure.of(error)[1]
 
 
 @dataclass(frozen=True)

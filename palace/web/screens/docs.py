@@ -4,9 +4,8 @@ from collections import Counter, defaultdict
 
 from starlette.responses import Response
 
+from palace.core import limits
 from palace.web.visit import Visit
-
-DOCS = 100
 
 
 def docs(visit: Visit) -> Response:
@@ -14,7 +13,7 @@ def docs(visit: Visit) -> Response:
     for held in visit.inventory:
         if held.kind == "doc":
             wings[held.wing][held.room] += held.sources
-    wing, limit, found = visit["wing"] or next(iter(wings), ""), visit.number("n", DOCS), []
+    wing, found = visit["wing"] or next(iter(wings), ""), []
     with visit.explaining():
-        found = visit.palace.docs(wing=wing, room=visit["room"], limit=limit)
-    return visit.page("docs.html", wings=wings, wing=wing, docs=found, longer=visit.longer(len(found), limit))
+        found = visit.palace.docs(wing=wing, room=visit["room"], limit=limits.HITS)
+    return visit.page("docs.html", wings=wings, wing=wing, docs=found)

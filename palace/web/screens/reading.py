@@ -21,17 +21,23 @@ MARKDOWN = (".md", ".markdown", ".mdx", ".mdc")
 def show(visit: Visit) -> Response:
     """`at` is the turn or line to open at, and `turns` a range to show in place of the window around it."""
     given, at, undone = visit.request.path_params["id"], visit.number("at", 0), bool(visit["undone"])
-    head = _head(visit, given)
+    head = _head(visit, given, visit["member"])
     passage = head.id if head.id != head.source_id else ""
     if passage and not (at or visit["turns"]):
-        at = visit.palace.show(passage, context=0).span[0]
-    marking = _marking(visit["mark"])
+        at = visit.palace.show(passage, context=0, member=head.member).span[0]
+    marker = Marker(dict.fromkeys(visit["mark"].split(",")[:MOST_MARKED], 1.0), ())
     if head.kind != "session":
-        return _document(visit, visit.palace.show(head.source_id), passage, at, marking)
+        return _document(
+            visit,
+            visit.palace.show(head.source_id, member=head.member),
+            passage,
+            at,
+            lambda text: marker.pieces(text, set()),
+        )
 
     first = max(1, min(at - LEAD_IN, head.length - WINDOW + 1))
     span = wording.parse_range(visit["turns"]) if visit["turns"] else (first, first + WINDOW - 1)
-    shown = visit.palace.show(head.id, turns=span, undone=undone)
+    shown = visit.palace.show(head.id, turns=span, undone=undone, member=head.member)
     first, last = shown.span
     return visit.page(
         "transcript.html",
@@ -40,7 +46,7 @@ def show(visit: Visit) -> Response:
         messages=chat.messages(shown.turns),
         left_out=last - first + 1 - len(shown.turns),
         at=at,
-        marking=marking,
+        new_marking=lambda: markup.once_each(marker),
         earlier=visit.changed(turns=f"{max(1, first - WINDOW)}:{first - 1}", at="") if first > 1 else "",
         later=visit.changed(turns=f"{last + 1}:{last + WINDOW}", at="") if last < shown.length else "",
         relatives=lambda: _relatives(visit, shown),
@@ -59,7 +65,7 @@ def commands(visit: Visit) -> Response:
     return visit.page("commands.html", shown=shown, resume=resume, why_not=why_not, agents=writable_agents())
 
 
-def _document(visit: Visit, shown: Shown, passage: str, at: int, marking: markup.Marking | None) -> Response:
+def _document(visit: Visit, shown: Shown, passage: str, at: int, marking: markup.Marking) -> Response:
     is_markdown = shown.kind != "doc" or shown.source.lower().endswith(MARKDOWN)
     if not is_markdown:
         html = None
@@ -70,14 +76,9 @@ def _document(visit: Visit, shown: Shown, passage: str, at: int, marking: markup
     return visit.page("document.html", shown=shown, passage=passage, html=html, at=at, marking=marking)
 
 
-def _marking(words: str) -> markup.Marking | None:
-    marker = Marker(dict.fromkeys(words.split(",")[:MOST_MARKED], 1.0), ())
-    return (lambda text: marker.pieces(text, set())) if words else None
-
-
-def _head(visit: Visit, given: str) -> Shown:
+def _head(visit: Visit, given: str, member: str = "") -> Shown:
     """What a source says of itself, for the price of one turn."""
-    return visit.palace.show(given, turns=(1, 1))
+    return visit.palace.show(given, turns=(1, 1), member=member)
 
 
 def _relatives(visit: Visit, shown: Shown) -> dict[str, list[Shown]]:
@@ -91,6 +92,6 @@ def _relatives(visit: Visit, shown: Shown) -> dict[str, list[Shown]]:
     for relation, ids in named.items():
         for one in filter(None, ids):
             with suppress(PalaceError):  # it was too short to file, or has been forgotten
-                relative = _head(visit, one)
+                relative = _head(visit, one, shown.member)
                 found.setdefault(relation, []).append(relative)
     return found

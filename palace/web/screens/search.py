@@ -1,13 +1,12 @@
 """Search, and with no query, the latest sessions."""
 
-from functools import partial
-
 from starlette.responses import Response
 
 from palace.core.results import Found, Hit
 from palace.render import wording
 from palace.render.excerpt import excerpts
 from palace.render.marks import Marker
+from palace.web.markup import once_each
 from palace.web.visit import Visit, warn
 
 HITS = 10
@@ -21,7 +20,9 @@ def search(visit: Visit) -> Response:
     if not (visit["q"] or visit["file"]):
         latest = []
         with visit.explaining():
-            latest = visit.palace.sessions(limit=LATEST, project=visit["project"], agent=visit["agent"])
+            latest = visit.palace.sessions(
+                limit=LATEST, project=visit["project"], agent=visit["agent"], member=visit["member"]
+            )
         return visit.page("search.html", found=None, latest=latest, more_filters=more_filters)
     limit, found = visit.number("n", HITS), Found()
     with visit.explaining():
@@ -36,6 +37,7 @@ def search(visit: Visit) -> Response:
             since=visit["since"],
             until=visit["until"],
             file=visit["file"],
+            member=visit["member"],
             undone=bool(visit["undone"]),
             sort="newest" if visit["sort"] == "newest" else "relevance",
         )
@@ -47,7 +49,7 @@ def search(visit: Visit) -> Response:
         "search.html",
         found=found,
         hits=[(hit, said, _address(visit, hit, marker)) for hit, said in zip(found.hits, speeches, strict=True)],
-        new_marking=lambda: partial(marker.pieces, marked=set()),  # it marks each word once
+        new_marking=lambda: once_each(marker),
         span=wording.span,
         nothing_good=wording.NOTHING_GOOD,
         longer=visit.longer(len(found.hits), limit),

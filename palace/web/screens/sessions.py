@@ -22,6 +22,7 @@ def sessions(visit: Visit) -> Response:
             project=visit["project"],
             agent=visit["agent"],
             machine=visit["machine"],
+            member=visit["member"],
             since=visit["since"],
             until=visit["until"],
         )

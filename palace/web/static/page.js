@@ -42,7 +42,7 @@ async function fill(element, address) {
 
 // ---- Forms whose results follow what is typed
 
-let wanted = null; // the address whose results should be on screen
+let wanted = location.href; // the address whose results should be on screen
 let loading = null;
 let typing = false; // one spell of typing is one step of the browser's history
 
@@ -66,7 +66,7 @@ function showResults(address) {
 function follow(form, { typed }) {
   const fields = new URLSearchParams([...new FormData(form)].filter(([, value]) => value.trim()));
   const address = form.action + (fields.size ? `?${fields}` : "");
-  if (address === location.href) return loading;
+  if (address === wanted) return loading;
   history[typed && typing ? "replaceState" : "pushState"](null, "", address);
   typing = typed;
   return showResults(address);
@@ -90,8 +90,10 @@ for (const form of document.querySelectorAll("form[data-live]")) {
     typing = false;
     if (fromQuery) move(1);
   });
-  addEventListener("popstate", () => location.reload());
 }
+
+// Back and Forward. A jump within the screen, which changes only the address's #, is none of those.
+addEventListener("popstate", () => location.search !== new URL(wanted).search && location.reload());
 
 // ---- The keyboard
 
@@ -119,8 +121,9 @@ addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
   if (event.key === "/" && !inField) {
     event.preventDefault();
-    if (query) query.select();
-    else location.assign(document.body.dataset.home);
+    if (!query) return location.assign(document.body.dataset.home);
+    query.focus();
+    query.select();
   } else if (["ArrowDown", "ArrowUp"].includes(event.key) && (!inField || event.target === query)) {
     if (move(event.key === "ArrowDown" ? 1 : -1)) event.preventDefault();
   } else if (event.key === "Escape") {
@@ -144,7 +147,7 @@ async function copy(text, said) {
 const CLICKS = {
   "[data-copy]": (button) => copy(button.dataset.copy, "Copied the command."),
   "[data-permalink]": (link) => {
-    history.replaceState(null, "", link.href);
+    history.replaceState(null, "", (wanted = link.href));
     copy(link.href, `Copied a link to turn ${link.textContent}.`);
   },
   "[data-more]": async (link) => {

@@ -1,0 +1,87 @@
+"""Stored text as HTML, turns as messages, and usage as columns."""
+
+from datetime import date, timedelta
+from html.parser import HTMLParser
+
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from palace.core.records import Tool
+from palace.core.results import Said, UsageRow, UsageTable
+from palace.render.marks import Marker
+from palace.web import charts, chat, markup
+from palace.web.templating import sentence
+
+TAGS = "p br hr a em strong s code pre span mark ul ol li blockquote table thead tbody tr th td h1 h2 h3 h4 h5 h6"
+PIECES = [
+    *(
+        "<script>",
+        "</code>",
+        "<img src=x onerror=y>",
+        "<!--",
+        "&lt;",
+        '"',
+        "'",
+        "`",
+        "\n```html\n",
+        "\n```\n",
+        "\n    ",
+    ),
+    *("[a](", "![a](", ")", "<", ">", "javascript:x", "data:text/html,x", "//host/x", "https://host/", "/forget", " "),
+    *("\n| a |\n| -: |\n", "\n[r]: ", "[r]", "\n# ", "**", "\n", "script", "\x1b[31m", "\0"),
+]
+
+
+def elements(html):
+    found, parser = [], HTMLParser()
+    parser.handle_starttag = lambda tag, attributes: found.append((tag, dict(attributes)))
+    parser.feed(html)
+    return found
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
+@example('[a](https://host/"onclick="x) ![b](https://host/b.png) [c](JaVaScRiPt:x) [d](//host) <vbscript:x>')
+def test_no_text_makes_a_script_an_image_or_a_link_that_is_not_to_the_web(text):
+    def marking():
+        return markup.once_each(Marker({"script": 1.0}, ()))
+
+    ways = [markup.speech, markup.inline, markup.marked]
+    for html in [*(way(text, marking()) for way in ways), markup.document(text, 2, marking()), sentence(text)]:
+        for tag, attributes in elements(html):
+            assert tag in TAGS.split()
+            assert attributes.keys() <= {"class", "id", "href", "rel", "target", "title", "start"}
+            assert attributes.get("href", "https://").startswith("https://")
+
+
+def test_pasted_output_loses_no_line():
+    html = markup.speech("NAME\n----\n\n[error]: failed\n\n<div>kept</div>\x1b[0m")
+    assert all(line in html for line in ("<p>NAME", "[error]: failed", "&lt;div&gt;kept", "\\x1b[0m"))
+
+
+def test_a_docs_front_matter_is_code_and_moves_no_line():
+    html = markup.document("---\nname: x\n---\n# One\n\nText.\n\n## Two\n", 8, None)
+    assert html.startswith("<pre") and '<h2 id="here">Two' in html
+
+
+def test_a_run_of_replies_is_one_message_and_its_silent_turns_fold_together():
+    read, failed = Tool("read", paths=("a.py",)), Tool("bash", "make", failed=True)
+    turns = [("user", "Go.", ()), ("user", "Now.", ()), ("assistant", "Looking.", (read,))]
+    turns += [("assistant", "", (read, failed)), ("assistant", "Done.", (failed,))]
+    messages = chat.messages([Said(n, role, "", text, tools, False) for n, (role, text, tools) in enumerate(turns, 1)])
+    assert [[step.said.turn for step in message] for message in messages] == [[1], [2], [3, 5]]
+    assert [(step.tools, step.failures) for step in messages[2]] == [("read ×2, bash", 1), ("bash make", 1)]
+
+
+@pytest.mark.parametrize(("span", "unit"), [(0, "day"), (91, "day"), (92, "week"), (700, "month")])
+def test_columns_hold_their_days_and_stay_inside_the_chart(span, unit):
+    days = [date(2026, 1, 31) + timedelta(n) for n in sorted({0, span // 2, span})]
+
+    def rows(key):
+        return [UsageRow(key=key(day), cost=n) for n, day in enumerate(days, 1)]
+
+    also = {"week": rows(lambda day: str(day - timedelta(day.weekday()))), "month": rows(lambda day: f"{day:%Y-%m}")}
+    drawn = charts.timeline(UsageTable(rows(str), UsageRow(key="total", cost=6), also))
+    assert drawn.unit == unit and drawn.columns[-1].bar.size == 100
+    for day, column in zip(days, drawn.columns, strict=True):
+        assert column.first <= day <= column.last and 0 <= column.left < column.left + column.width < 100.001
