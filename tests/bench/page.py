@@ -19,15 +19,17 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-import corpus
 import httpx2
+
+import corpus
 from growth import Composed
 from products import Palace
+from speed import QUESTIONS
 
 EXCHANGES = 50  # in each ordinary session. An exchange is one drawer.
 SHORT, LONG = 20, 2_000
 HITS = 10  # what the page shows
-WARM_UP, ROUNDS = 30, 100
+WARM_UP = 12  # rounds of `QUESTIONS`
 
 
 def fill(sets: list[Path], drawers: int) -> None:
@@ -69,7 +71,7 @@ def processor_seconds(pid: int) -> float:
     return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
 
 
-def compared(jobs: dict, arguments: list) -> dict:
+def compared(jobs: dict, arguments) -> dict:
     """Each job is the process that does its work, and a call. The figures are medians, in milliseconds."""
     costs = {name: [] for name in jobs}
     for argument in arguments:
@@ -80,7 +82,7 @@ def compared(jobs: dict, arguments: list) -> dict:
     return {
         name: {
             unit: round(1000 * statistics.median(values), 1)
-            for unit, values in zip(("ms", "processor ms"), zip(*found[WARM_UP:], strict=True), strict=True)
+            for unit, values in zip(("ms", "processor ms"), zip(*found, strict=True), strict=True)
         }
         for name, found in costs.items()
     }
@@ -100,20 +102,22 @@ def measure(sets: list[Path]) -> dict:
             def get(path: str, headers: dict | None = None, **fields) -> None:
                 client.get(path, params=fields, headers=headers).raise_for_status()
 
-            # The page's two kinds of search get other questions, so that neither is served by the other's caches.
-            asked = random.Random(0).sample(questions, WARM_UP + ROUNDS)
-            searches = {
-                "warm search": (os.getpid(), lambda n: api.find(asked[n], limit=HITS)),
-                "page, as you type": (page.pid, lambda n: get("/", {"Palace-Part": "results"}, q=asked[n])),
-                "page, whole": (page.pid, lambda n: get("/", q=asked[n - len(asked) // 2])),
-            }
+            warm = {"warm search": (os.getpid(), lambda question: api.find(question, limit=HITS))}
+            typed = {"page": (page.pid, lambda question: get("/", {"Palace-Part": "results"}, q=question))}
+            whole = {"page": (page.pid, lambda question: get("/", q=question))}
             openings = {
-                f"{SHORT} exchanges": (page.pid, lambda n: get("/show/short")),
-                f"{LONG} exchanges": (page.pid, lambda n: get("/show/long")),
-                f"{LONG}, at a turn": (page.pid, lambda n: get("/show/long", at=30 * n + 1)),
+                f"{SHORT} exchanges": (page.pid, lambda _: get("/show/short")),
+                f"{LONG} exchanges": (page.pid, lambda _: get("/show/long")),
+                f"{LONG} exchanges, at a hit": (page.pid, lambda turn: get("/show/long", at=turn)),
             }
-            rounds = list(range(len(asked)))
-            return {"drawers": api.status()["drawers"]} | compared(searches, rounds) | compared(openings, rounds)
+            # Until both have loaded what they will. No question is measured twice, so no cache has its answer.
+            compared(warm | typed, [f"{question} {n}" for n in range(WARM_UP) for question in QUESTIONS])
+            return {
+                "drawers": api.status()["drawers"],
+                "as you type": compared(warm | typed, questions[::2]),
+                "with the whole screen": compared(warm | whole, questions[1::2]),
+                "opening a session": compared(openings, range(1, 2 * LONG, 80)),
+            }
         finally:
             page.terminate()
 
