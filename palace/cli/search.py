@@ -180,6 +180,7 @@ def sessions(
 def resume(
     id: Annotated[str, typer.Argument(metavar="ID", help="A hit's or a session's id.")],
     run: Annotated[bool, typer.Option("--run", help="Run the command instead of printing it.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Print the command that reopens a session in its own agent and folder."""
     from palace.handoff import resume as resuming
@@ -188,5 +189,7 @@ def resume(
         found = host.resumption(resolving.ref(id))
     if run:
         resuming.run(found)
+    elif as_json:
+        say_json({"command": found.line, "cwd": found.folder})
     else:
         say(found.line)

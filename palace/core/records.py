@@ -1,6 +1,7 @@
 """The one shape that a source has in the stage, in the catalog, in an export and in a sync folder."""
 
 import hashlib
+import re
 import textwrap
 from collections.abc import Iterable
 from datetime import date, datetime
@@ -13,6 +14,7 @@ from palace.core import titles
 ID_LENGTH = 12
 PART_TURNS = 32  # a long session is stored, staged and sent in parts of this many turns
 BRANCH = "~"  # in the name of a session's other ending, from another machine
+QUALIFIER = "@@"  # in the name of a session whose agent repeats its ids, before what tells it from its namesakes
 
 Time = Annotated[datetime, msgspec.Meta(tz=True)]
 Kind = Literal["session", "doc", "note", "diary", "fact"]
@@ -129,8 +131,11 @@ class Source(Record, frozen=True):
     @property
     def places(self) -> tuple[str, ...]:
         """The paths that `exclude_folders` applies to. Notes, diary entries and facts have none."""
-        if self.kind == "session":
+        if self.kind == "session" and (self.cwd or self.root):
             return self.cwd, self.root
+        if self.kind == "session":  # its store names no folder, so it goes by the files that it touched
+            used = (path for turn in self.turns for tool in turn.tools for path in tool.paths)
+            return tuple(dict.fromkeys(path for path in used if path.startswith("/")))
         return (self.name,) if self.kind == "doc" else ()
 
     @property
@@ -204,6 +209,11 @@ class Version(msgspec.Struct, frozen=True, order=True):
 def count_messages(turns: Iterable[Turn]) -> int:
     """Real prompts and replies, on the live branch."""
     return sum(1 for turn in turns if turn.text and turn.role != "summary" and not turn.undone)
+
+
+def own_id(session: str) -> str:
+    """A session's name as its agent knows it, and as people see and give it."""
+    return re.sub(rf"{QUALIFIER}\w*", "", session)
 
 
 def source_id(kind: str, name: str, agent: str = "") -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from palace.core.errors import PalaceError, SourceError
+from palace.core.records import own_id
 from palace.core.requests import Ref
 from palace.memory import browse
 from palace.store import inputs, sources
@@ -41,7 +42,7 @@ def resumption(catalog: Catalog, ref: Ref) -> Resumption:
         raise PalaceError(f"{row.agent} does not have this session here: {why}. {instead}")
     with suppress(PalaceError):
         if resume := spec(row.agent).resume:
-            return Resumption(resume(row.name), sources.head(catalog, row).cwd)
+            return Resumption(resume(own_id(row.name)), sources.head(catalog, row).cwd)
     raise PalaceError(f"There is no agent that could reopen this session. {instead}")
 
 

@@ -23,6 +23,7 @@ Found = tuple[Row, Drawer | None]
 def resolve(catalog: Catalog, ref: Ref) -> Found:
     name = storable(ref.text).strip().strip("[]")
     rows = [*sources.by_id(catalog, name.lower()), *sources.by_name(catalog, name, storable(ref.path) or name)]
+    rows += sources.by_own_id(catalog, name)
     found = _with_drawers(catalog, rows, drawers.by_id(catalog, name.lower()))
     if not found and len(name) >= SHORTEST_ID:
         found = _with_drawers(

@@ -4,10 +4,12 @@ from datetime import UTC, datetime
 from typing import Any
 
 from palace.core.dates import iso
+from palace.core.records import own_id
 from palace.store.sources import Row
 
 
 def describe(row: Row) -> dict[str, Any]:
     same = {name: getattr(row, name) for name in ("id", "wing", "room", "kind", "agent", "project", "title")}
     time = iso(datetime.fromtimestamp(row.time, UTC))
-    return same | {"source": row.name, "time": time, "machine": row.machine, "parent": row.parent}
+    source = own_id(row.name) if row.kind == "session" else row.name
+    return same | {"source": source, "time": time, "machine": row.machine, "parent": own_id(row.parent)}

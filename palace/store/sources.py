@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from palace.core.errors import CatalogDamaged
-from palace.core.records import PART_TURNS, Source, Turn, Version
+from palace.core.records import BRANCH, PART_TURNS, QUALIFIER, Source, Turn, Version, own_id
 from palace.core.requests import Filters
 from palace.core.scope import Origin
 from palace.store import parts, selection
@@ -79,6 +79,13 @@ def by_id(catalog: Catalog, source_id: str) -> list[Row]:
 
 def by_name(catalog: Catalog, *names: str) -> list[Row]:
     return _select(catalog, f"name {AMONG} AND {CURRENT}", listed(names))
+
+
+def by_own_id(catalog: Catalog, name: str) -> list[Row]:
+    """The sessions that have this id in their agent, and a longer name here."""
+    start = name.partition(BRANCH)[0] + QUALIFIER
+    rows = _select(catalog, "kind = 'session' AND name >= ? AND name < ? || '~'", start, start)
+    return [row for row in rows if own_id(row.name) == name]
 
 
 def beginning_with(catalog: Catalog, prefix: str) -> list[Row]:

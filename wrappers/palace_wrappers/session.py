@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from palace.core.errors import PalaceError, SourceError, UsageError
 from palace.core.limits import SHORTEST_ID
 from palace.ingest.feed import Feed
-from palace_wrappers.agents import LOCAL_AGENTS, TRACES, WEB_AGENTS, spec, stores_of
+from palace_wrappers.agents import IN_PROJECTS, LOCAL_AGENTS, TRACES, WEB_AGENTS, spec, stores_of
 from palace_wrappers.stager import Options, Stager
 
 __all__ = ["Options", "stage_remembered", "stage_sessions"]
@@ -22,7 +22,7 @@ def stage_sessions(feed: Feed, agents: Sequence[str], path: Path | None, options
         raise UsageError("--path needs exactly one --agent, to say whose format it is.")
     if web := [agent for agent in agents if agent in WEB_AGENTS and not path]:
         raise UsageError(f"{web[0]} keeps nothing on this machine. Name its export with --path.")
-    sought = [spec(agent).name for agent in agents] or LOCAL_AGENTS
+    sought = sorted((spec(agent).name for agent in agents), key=list(TRACES).index) or LOCAL_AGENTS
     stagers: dict[str, Stager] = {}
     for agent in sought:  # in turn, since one agent's sessions can name the projects that hold another's store
         if stores := [path] if path else stores_of(agent, feed.projects.roots):
@@ -50,7 +50,10 @@ def stage_sessions(feed: Feed, agents: Sequence[str], path: Path | None, options
 
 def stage_remembered(feed: Feed) -> None:
     """Every agent on the machine and every other place mined before, each with its last options."""
-    routines: dict[str, object] = {f"{agent}:": {} for agent in LOCAL_AGENTS} | feed.routines(ROUTINE)
+    remembered = feed.routines(ROUTINE)
+    usual: dict[str, object] = {f"{agent}:": remembered.pop(f"{agent}:", {}) for agent in LOCAL_AGENTS}
+    last = {name: usual.pop(name) for name in list(usual) if name.removesuffix(":") in IN_PROJECTS}
+    routines = usual | remembered | last
     for name, options in routines.items():
         agent, _, path = name.partition(":")
         if path and not Path(path).exists():

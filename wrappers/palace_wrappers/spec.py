@@ -20,10 +20,10 @@ class Session:
     The palace keeps a filed turn that a later reading lacks, and goes by `undone`, `damaged` and `noise` to tell why.
     """
 
-    id: str  # as its agent names it
+    id: str  # as its agent names it. If the agent repeats its ids, add QUALIFIER and what tells them apart.
     updated: datetime  # the newest time that the store has for it, on any branch
     turns: tuple[Turn, ...]
-    title: str = ""  # only one that a person or the agent chose
+    title: str = ""  # as its agent stores it. With none, the palace makes one from the first prompts.
     cwd: str = ""
     parent: str = ""  # the session that started this sub-agent
     forked_from: str = ""  # the session that this fork left, where the store names it
@@ -35,6 +35,7 @@ class Session:
     calls: tuple[Call, ...] = ()  # on every branch, less those that a fork inherited
     noise: frozenset[datetime] = frozenset()  # the times of messages that were dropped whole, as known noise
     unknown: Mapping[str, int] = field(default_factory=dict)  # how many records of each unknown kind hold text
+    sub_agents: tuple["Session", ...] = ()  # those that have no transcript but this one
     # What `Entry.read_on` needs to go on from the last exchange. It holds none of the text.
     checkpoint: str = field(default="", compare=False)
 
@@ -70,5 +71,8 @@ class Agent:
     write: Callable[[Handover], str] | None = None  # stores a new session for `resume`, and gives its id
 
 
-def from_ms(milliseconds: float) -> datetime:
-    return datetime.fromtimestamp(milliseconds / 1000, UTC)
+def from_ms(milliseconds: float | str) -> datetime:
+    """Exports also give the same time in seconds or microseconds, or as text. Since 2001, its size tells which."""
+    number = float(milliseconds)
+    per_second = 1 if 1e9 <= number < 1e10 else 1_000_000 if 1e15 <= number < 1e16 else 1000
+    return datetime.fromtimestamp(number / per_second, UTC)

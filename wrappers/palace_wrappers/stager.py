@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from palace.core.config import SESSIONS_WING, choose_room
-from palace.core.records import Source, Usage, count_messages, source_id, source_key
+from palace.core.records import Source, Usage, count_messages, own_id, source_id, source_key
 from palace.core.text import storable
 from palace.ingest.feed import Feed, KeptOut, Reading, Seen
 from palace_wrappers.handed_over import own_part
@@ -77,6 +77,8 @@ class Stager:
         if session := entry.read():
             self.understood = True
             self._offer(session, self._seen(session, place, stamp))
+            for child in session.sub_agents:
+                self._offer(child, self._seen(child, f"{place}#{storable(child.id)}", stamp))
         elif wanted in place:
             self.met = True
             feed.skip(place, EMPTY, Seen(place, stamp, place, label=place, skipped=EMPTY))
@@ -155,7 +157,7 @@ class Stager:
         if not (wanted := self._options.session):
             return True
         name = seen.label.removeprefix(f"{self._agent.name} ")
-        if name == wanted or (seen.skipped == EMPTY and wanted in seen.place):
+        if wanted in (name, own_id(name)) or (seen.skipped == EMPTY and wanted in seen.place):
             self.met = True
             return True
         if name.startswith(wanted):

@@ -10,7 +10,7 @@ import pytest
 import zstandard
 
 from reading import listed, only, sessions, tools, write
-from support import configure, holding, mine_docs, mine_sessions, sql
+from support import configure, holding, mine_docs, mine_sessions, run, run_json, sql
 from terminal_agents import found, lay_out, speech, tokens, undone
 
 START = 1_772_359_200
@@ -67,7 +67,36 @@ def test_copilot_keeps_plans_and_answers_and_drops_what_it_injects(tmp_path):
         ("summary", "We chose Postgres."),
     ]
     assert session.noise == {at(2), at(3)} and not session.unknown
-    assert [tool.output for tool in tools(session) if tool.name == "sub-agent"] == ["I looked around"]
+    assert [speech(child) for child in session.sub_agents] == [[("assistant", "I looked around")]]
+
+
+DELEGATION = [
+    ("user.message", {"content": "Which queue?"}),
+    copilot_call("task", description="Find it", prompt="Find the queue."),
+    ("subagent.started", {"toolCallId": "c"}, {"agentId": "a1"}),
+    ("user.message", {"content": "Find the queue.", "source": "agent-s1"}, {"agentId": "a1"}),
+    ("assistant.message", {"content": "It is in jobs/."}, {"agentId": "a1"}),
+    ("session.usage_record", {"usage": {"inputTokens": 5}}, {"agentId": "a1"}),
+    ("tool.execution_complete", {"toolCallId": "c", "success": True, "result": {"content": "It is in jobs/."}}),
+    ("session.usage_record", {"usage": {"inputTokens": 9}}),
+]
+
+
+def test_a_sub_agent_of_copilot_has_its_own_turns_and_tokens(tmp_path):
+    session = copilot(tmp_path, *DELEGATION)
+    (child,) = session.sub_agents
+    assert (child.id, child.parent, child.title) == ("s1:a1", "s1", "Find it")
+    assert speech(child) == [("user", "Find the queue."), ("assistant", "It is in jobs/.")]
+    assert (tokens(session), tokens(child)) == ((9, 0, 0), (5, 0, 0)) and "jobs/" not in repr(session.turns)
+
+
+def test_a_fork_of_copilot_has_none_of_its_origins_calls_or_sub_agents(tmp_path):
+    origin, own = (f"{n}0000000-0000-4000-8000-000000000000" for n in (1, 2))
+    notes = (f'Forked from "Queues ({own})" ({origin}) as "Again" ({own}).', f'Forked this session into "x" ({own}).')
+    forked, left = (("session.info", {"infoType": "fork", "message": note}) for note in notes)
+    fork = copilot(tmp_path, *DELEGATION, forked, ("user.message", {"content": "Why?"}), left)
+    assert (fork.forked_from, fork.calls, fork.sub_agents) == (origin, (), ())
+    assert [turn.copied for turn in fork.turns] == [True, True, False]
 
 
 @pytest.mark.parametrize(
@@ -222,7 +251,7 @@ def test_goose_sub_agents_hidden_sessions_and_totals_from_before_the_ledger(home
     )
     sql(folder / "sessions.db", "DELETE FROM usage_ledger WHERE id = 1")
     parent, child = found("goose")
-    assert (parent.id, child.parent, child.internal) == ("20261225_1@173118", "20261225_1@173118", True)
+    assert (parent.id, child.parent, child.internal) == ("20261225_1@@173118", "20261225_1@@173118", True)
     assert tokens(parent) == (6500, 4600, 115)
     assert [call.input for call in parent.calls if call.partial] == [1100]
 
@@ -439,3 +468,38 @@ def test_openclaw_packed_rows_and_sub_agents(home):
             )
     same, child = found("openclaw")
     assert (same, child.parent, speech(child)) == (parent, parent.id, [("user", "Look")])
+
+
+def test_a_fork_of_kimi_cli_has_copied_what_its_origin_has_too(tmp_path):
+    talks = {"Queues": "abc", "Fork: Queues": "abd", "Undo: Fork: Queues": "abde", "Fork: Other": "x"}
+    for name, (title, prompts) in enumerate(talks.items()):
+        events = [{"type": "TurnBegin", "payload": {"user_input": prompt}} for prompt in prompts]
+        rows = [{"timestamp": START + n, "message": event} for n, event in enumerate(events)]
+        write(tmp_path / f"hash/s{name}/wire.jsonl", rows)
+        write(tmp_path / f"hash/s{name}/state.json", [{"custom_title": title}])
+    read = [(one.forked_from, sum(turn.copied for turn in one.turns)) for one in sessions("kimi", tmp_path)]
+    assert read == [("", 0), ("s0", 2), ("s1", 3), ("", 0)]
+
+
+def test_a_session_goes_by_its_agents_id_and_a_later_namesake_stays_apart(home):
+    configure()
+    lay_out("goose", home)
+    run("palace-session", "--session", "20261225_1")
+    first = run_json("palace", "show", "20261225_1")
+    assert first["source"] == "20261225_1"
+    assert run_json("palace", "resume", "20261225_1")["command"].endswith("--resume --session-id 20261225_1")
+
+    sql(home / ".local/share/goose/sessions/sessions.db", "UPDATE sessions SET created_at = '2026-12-25 20:00:00'")
+    assert mine_sessions().counts["new"] == 1
+    assert first["id"] in run("palace", "show", "20261225_1", code=2).stderr
+
+
+@pytest.mark.parametrize("command", [["palace-session"], ["palace", "update"]])
+def test_aider_is_found_in_the_run_in_which_another_agent_names_its_project(command, home):
+    configure()
+    lay_out("aider", home)
+    lay_out("droid", home)
+    for log in home.glob(".factory/sessions/*/*.jsonl"):
+        log.write_text(log.read_text().replace("/home/dev", str(home)))
+    run(*command)
+    assert [hit.source for hit in holding("every 20 seconds")] == ["2026-12-25 18:29:02"]

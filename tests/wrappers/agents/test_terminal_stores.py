@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 import pytest
 
 from palace.core.errors import SourceError
+from palace.core.records import own_id
 from palace_wrappers.agents import spec, stores_of
 from reading import TRANSCRIPTS, listed, said, sessions, tools
 from support import configure, holding, mine_sessions, moved, sql
@@ -63,7 +64,7 @@ def billing(name, warn):
 def test_a_recorded_session_reads_as_labelled(name, expected, home):
     read = found(AGENT_OF[name], lay_out(name, home))
     assert len(read) == len(EXPECTED[name]["sessions"])
-    (session,) = [session for session in read if session.id.partition("@")[0] == expected["id"]]
+    (session,) = [session for session in read if own_id(session.id) == expected["id"]]
     assert (session.title, session.cwd.replace(str(home), "/home/dev")) == (expected["title"] or "", expected["cwd"])
     assert not (session.undone or session.damaged or session.internal or session.unknown or session.parent)
     roles = [turn.role for turn in session.turns if turn.text]
@@ -88,8 +89,6 @@ def test_a_recorded_session_reads_as_labelled(name, expected, home):
     assert datetime(2026, 12, 25, 17, tzinfo=UTC) < times[0] <= session.updated < datetime(2026, 12, 25, 18, tzinfo=UTC)
 
     sent = [expected["tokens"][kind] for kind in ("input", "cache_read", "output")]
-    if name == "qwen-code" and (side := expected.get("side_tokens")):  # the only store that has these
-        sent = [sent[0] + side["input"], sent[1], sent[2] + side["output"]]
     assert tokens(session) == KEPT.get(expected["id"], tuple(sent))
     assert {call.model for call in session.calls} == set(expected["models"] or [""])
     assert {call.partial for call in session.calls} == {name in ("aider", "crush", "droid")}
@@ -247,4 +246,4 @@ def test_the_logins_of_openclaw_are_never_selected(home, monkeypatch):
 def test_the_command_that_resumes(name, command, home):
     agent = AGENT_OF[name]
     (session,) = [one for one in found(agent, lay_out(name, home)) if said(one)[0].startswith("Invoices")]
-    assert spec(agent).resume(session.id) == command.split()
+    assert spec(agent).resume(own_id(session.id)) == command.split()

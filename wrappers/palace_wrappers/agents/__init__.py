@@ -11,7 +11,8 @@ from palace_wrappers import editors
 from palace_wrappers.spec import Agent
 
 # Each agent's traces: variables that move its stores, and paths that hold them. Its module is imported only where
-# a variable is set or a path exists. ./ stands for each known project.
+# a variable is set or a path exists. ./ stands for each known project: those agents come last, when the others
+# have named their projects.
 TRACES: dict[str, tuple[str, ...]] = {
     "opencode": ("$XDG_DATA_HOME/opencode", "$OPENCODE_DB", "$OPENCODE_DISABLE_CHANNEL_DB"),
     "claude-code": ("~/.claude", "$CLAUDE_CONFIG_DIR"),
@@ -33,17 +34,18 @@ TRACES: dict[str, tuple[str, ...]] = {
     "continue": ("~/.continue", "$CONTINUE_GLOBAL_DIR"),
     "amp": ("$XDG_DATA_HOME/amp",),
     "copilot-cli": ("~/.copilot", "$COPILOT_HOME"),
-    "aider": ("./.aider.chat.history.md", "$AIDER_CHAT_HISTORY_FILE"),
     "goose": ("$XDG_DATA_HOME/goose", "$GOOSE_PATH_ROOT"),
     "qwen": ("~/.qwen", "$QWEN_HOME", "$QWEN_RUNTIME_DIR"),
-    "crush": ("$XDG_DATA_HOME/crush", "./.crush", "$CRUSH_GLOBAL_DATA"),
     "kimi": ("~/.kimi-code", "~/.kimi", "$KIMI_CODE_HOME", "$KIMI_SHARE_DIR"),
     "droid": ("~/.factory", "$FACTORY_HOME_OVERRIDE"),
     "openclaw": ("~/.openclaw", "$OPENCLAW_STATE_DIR", "$OPENCLAW_HOME", "$OPENCLAW_PROFILE"),
+    "crush": ("$XDG_DATA_HOME/crush", "./.crush", "$CRUSH_GLOBAL_DATA"),
+    "aider": ("./.aider.chat.history.md", "$AIDER_CHAT_HISTORY_FILE"),
     "claude-ai": (),
     "chatgpt": (),
 }
 LOCAL_AGENTS = tuple(name for name, traces in TRACES.items() if traces)
+IN_PROJECTS = tuple(name for name, traces in TRACES.items() if any(trace.startswith("./") for trace in traces))
 WEB_AGENTS = tuple(name for name, traces in TRACES.items() if not traces)
 
 _XDG = {"$XDG_DATA_HOME": ".local/share", "$XDG_CONFIG_HOME": ".config", "$XDG_STATE_HOME": ".local/state"}

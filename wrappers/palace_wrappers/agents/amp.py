@@ -10,6 +10,7 @@ from palace.core.paths import overridden, xdg
 from palace.core.records import Call, digest
 from palace_wrappers.parsing.conversation import Conversation, Draft
 from palace_wrappers.parsing.documents import as_text, document, embedded, unrecognised, uri_path
+from palace_wrappers.parsing.forks import mark_older
 from palace_wrappers.parsing.jsonl import Log
 from palace_wrappers.parsing.layout import laid_out
 from palace_wrappers.parsing.listing import existing, stamp
@@ -39,7 +40,7 @@ def _read(path: str, warn: Warn) -> Session | None:
     log = Log(path, thread.take)
     for number, message in enumerate(saved["messages"], 1):
         log.offer(message, f"message {number}")
-    return log.settle(thread.session(thread.drafts), warn)
+    return log.settle(thread.finish(), warn)
 
 
 class _Thread(Conversation):
@@ -49,7 +50,19 @@ class _Thread(Conversation):
         self.id, self.title = identifier(saved["id"]), string(saved.get("title"))
         trees = embedded(embedded(saved.get("env")).get("initial")).get("trees") or [{}]
         self.cwd = uri_path(trees[0].get("uri"))
-        self._time = from_ms(saved["created"])  # a message without a time has that of the one before it
+        self._created = from_ms(saved["created"])
+        self._time = self._created  # a message without a time has that of the one before it
+        self._tasks: dict[str, tuple[Draft, Row]] = {}  # by the call's id: the reply that made it, and its arguments
+        self._reports: dict[str, str] = {}
+
+    def finish(self) -> Session | None:
+        mark_older(self.drafts, self._created)
+        for call_id, (reply, task) in self._tasks.items():
+            if not reply.copied:
+                asked = Draft("user", reply.time).say(as_text(task.get("prompt") or task.get("description")))
+                report = Draft("assistant", reply.time).say(self._reports.get(call_id, ""))
+                self.delegated(call_id, as_text(task.get("description")), [asked, report])
+        return self.session(self.drafts)
 
     def take(self, message: Row) -> bool:
         role = message["role"]
@@ -76,9 +89,9 @@ class _Thread(Conversation):
     def _block(self, block: Row, draft: Draft) -> None:
         kind = block["type"]
         if kind in ("tool_use", "server_tool_use"):
-            # A sub-agent has no thread of its own, so its report is kept under a name whose output is not dropped.
-            name = "Task report" if block["name"] == "Task" else block["name"]
-            self.call(draft, block["id"], name, block.get("input"))
+            self.call(draft, block["id"], block["name"], block.get("input"))
+            if block["name"] == "Task":
+                self._tasks[block["id"]] = (draft, embedded(block.get("input")))
         elif kind == "tool_result":
             self._result(block["toolUseID"], block["run"])
         elif kind == "manual_bash_invocation":
@@ -93,6 +106,8 @@ class _Thread(Conversation):
     def _result(self, call_id: str, run: Row) -> None:
         result = run.get("result")
         details = result if isinstance(result, dict) else {}
+        if call_id in self._tasks:
+            self._reports[call_id] = as_text(result)
         output = embedded(run.get("error")).get("message") or details.get("output", result)
         self.answer(call_id, as_text(output), failed=run.get("status") == "error" or bool(details.get("exitCode")))
 

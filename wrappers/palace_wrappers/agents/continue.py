@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import datetime
 from functools import cache, partial
 from pathlib import Path
 
-from palace.core.errors import Warn
+from palace.core.errors import SourceError, Warn
 from palace.core.paths import overridden
 from palace.core.records import Call, digest
 from palace_wrappers.parsing.conversation import Conversation, Draft
 from palace_wrappers.parsing.documents import created, document, embedded, modified, side_rows, unrecognised, uri_path
+from palace_wrappers.parsing.forks import mark_shared
 from palace_wrappers.parsing.jsonl import Log
 from palace_wrappers.parsing.layout import laid_out
 from palace_wrappers.parsing.listing import existing, stamp
@@ -20,7 +22,6 @@ from palace_wrappers.spec import Agent, Entry, Session, from_ms
 from palace_wrappers.wiring import Server, Wiring, launch
 
 _INDEX = "sessions.json"
-_UNTITLED = ("Untitled Session", "New Session")
 _ANSWER = re.compile(r'User (?:selected option \d+|provided custom answer|answered): "(.*)"', re.DOTALL)
 
 
@@ -33,38 +34,71 @@ def _stores() -> list[Path]:
 
 
 def _entries(store: Path, warn: Warn) -> Iterator[Entry]:
-    starts = cache(_starts)
+    index = cache(_Index)
     for path in laid_out(store, warn, agent="Continue", layout=["sessions/*.json"], defaults=_stores(), but=[_INDEX]):
-        yield Entry(path, stamp(path), partial(_read, Path(path), starts, warn))
+        yield Entry(path, stamp(path), partial(_read, Path(path), index, warn))
 
 
-def _starts(folder: Path) -> dict[str, datetime]:
-    dates = {str(row.get("sessionId")): str(row.get("dateCreated")) for row in side_rows(folder / _INDEX)}
-    return {session: from_ms(int(date)) for session, date in dates.items() if re.fullmatch(r"[0-9]{13}", date)}
-
-
-def _read(path: Path, starts: Callable[[Path], dict[str, datetime]], warn: Warn) -> Session | None:
-    if (saved := document(str(path), "history")) is None:
+def _read(path: Path, index_of: Callable[[Path], "_Index"], warn: Warn) -> Session | None:
+    index = index_of(path.parent)
+    if (history := index.load(path)) is None:
         return None
-    try:
-        history = _History(saved, starts(path.parent).get(saved["sessionId"]) or created(path))
-    except DAMAGE:
-        raise unrecognised(str(path)) from None
-    history.updated = modified(path)
-    log = Log(str(path), history.take, kind=lambda item: item["message"]["role"])
-    for number, item in enumerate(saved["history"], 1):
-        log.offer(item, f"message {number}")
-    return log.settle(history.session(history.drafts), warn)
+    for origin in index.origins(history):
+        if mark_shared(history.drafts, origin.drafts):
+            history.forked_from = origin.id
+    return history.log.settle(history.session(history.drafts), warn)
+
+
+class _Index:
+    """The sessions of one folder. A fork does not name its origin, so that is sought among its project's."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._starts: dict[str, datetime] = {}
+        self._projects: dict[str, str] = {}
+        self._first_calls: dict[str, str] = {}  # of those that have been loaded
+        for row in side_rows(folder / _INDEX):
+            with suppress(*DAMAGE):
+                session = identifier(row["sessionId"])
+                self._projects[session] = uri_path(row.get("workspaceDirectory"))
+                self._starts[session] = from_ms(row["dateCreated"])
+
+    def load(self, path: Path) -> "_History | None":
+        if (saved := document(str(path), "history")) is None:
+            return None
+        try:
+            history = _History(path, saved, self._starts.get(saved["sessionId"]) or created(path))
+        except DAMAGE:
+            raise unrecognised(str(path)) from None
+        self._first_calls[history.id] = history.first_call
+        return history
+
+    def origins(self, fork: "_History") -> Iterator["_History"]:
+        """The earlier sessions that began with the very same call to a model, oldest first."""
+        if not fork.first_call or fork.id not in self._starts:
+            return
+        for start, session in sorted((start, session) for session, start in self._starts.items()):
+            if start >= fork.start or self._projects[session] not in ("", fork.cwd):
+                continue
+            if self._first_calls.get(session, fork.first_call) == fork.first_call:
+                with suppress(SourceError):  # its own entry reports that
+                    origin = self.load(self._folder / Path(f"{session}.json").name)
+                    if origin and origin.first_call == fork.first_call:
+                        yield origin
 
 
 class _History(Conversation):
-    def __init__(self, saved: Row, start: datetime) -> None:
+    def __init__(self, path: Path, saved: Row, start: datetime) -> None:
         super().__init__()
         self.drafts: list[Draft] = []
         self.id, self.cwd = identifier(saved["sessionId"]), uri_path(saved.get("workspaceDirectory"))
-        self.title = "" if saved.get("title") in _UNTITLED else string(saved.get("title"))
-        self._start, self._prompt, self.untimed = start, "", True
-        self._model = string(saved.get("chatModelTitle"))
+        self.title = string(saved.get("title"))
+        self.start, self._prompt, self.untimed = start, "", True
+        self._model, self.updated = string(saved.get("chatModelTitle")), modified(path)
+        self.log = Log(str(path), self.take, kind=lambda item: item["message"]["role"])
+        for number, item in enumerate(saved["history"], 1):
+            self.log.offer(item, f"message {number}")
+        self.first_call = next(iter(self.calls), "")
 
     def take(self, item: Row) -> bool:
         message, summary = item["message"], string(item.get("conversationSummary"))
@@ -73,7 +107,7 @@ class _History(Conversation):
             self.headless |= not self.drafts  # `cn` compacts by replacing the whole history
         elif role == "user":
             self._prompt = text
-            self.drafts.append(Draft("user", self._start).say(text))
+            self.drafts.append(Draft("user", self.start).say(text))
         elif role == "assistant":
             self._reply(item, text)
         elif role == "tool":
@@ -81,12 +115,12 @@ class _History(Conversation):
         elif role not in ("system", "thinking"):
             return False
         if summary:
-            self.drafts.append(Draft("summary", self._start).say(summary))
+            self.drafts.append(Draft("summary", self.start).say(summary))
         return True
 
     def _reply(self, item: Row, text: str) -> None:
         message = item["message"]
-        reply = Draft("assistant", self._start).say(text)
+        reply = Draft("assistant", self.start).say(text)
         self.drafts.append(reply)
         states = item.get("toolCallStates") or filter(None, [item.get("toolCallState")])
         outcomes = {state["toolCallId"]: state for state in states}
@@ -99,7 +133,7 @@ class _History(Conversation):
                 reply.say(with_options(arguments.get("question"), arguments.get("options")))
                 if answer := _ANSWER.fullmatch(output):
                     self.drafts.append(
-                        Draft("user", self._start).say(under_question(arguments.get("question"), answer[1]))
+                        Draft("user", self.start).say(under_question(arguments.get("question"), answer[1]))
                     )
                 continue
             self.call(reply, call["id"], name, arguments)
@@ -118,7 +152,7 @@ class _History(Conversation):
         output = count(usage.get("completion_tokens") or usage.get("completionTokens"))
         # A call has no id. What it answered, said and spent is the same in a fork, and after a compaction.
         call_id = digest(self._prompt, *said, f"{sent} {output} {read}")
-        return Call(call_id, self._start, string(usage.get("model")) or self._model, fresh, output, read, written)
+        return Call(call_id, self.start, string(usage.get("model")) or self._model, fresh, output, read, written)
 
 
 def _wiring(command: list[str]) -> Wiring:

@@ -43,6 +43,7 @@ class Conversation:
         self.undone = self.unabridged = self.damaged = self.untimed = self.internal = False
         self.headless = False  # its beginning is missing, which is one kind of damage
         self.calls: dict[str, Call] = {}
+        self.sub_agents: list[Session] = []
         self.noise: set[datetime] = set()
         self.unknown: Counter[str] = Counter()
         self._waiting: dict[object, tuple[Draft, int, str, object]] = {}
@@ -77,6 +78,12 @@ class Conversation:
         _say_once(reply, plan)
         self.answer(call_id, "" if words or plan else output, failed=failed)
         return words
+
+    def delegated(self, name: str, title: str, drafts: list[Draft]) -> None:
+        """Add a sub-agent of which the store has only these turns, inside its parent's transcript."""
+        child = Conversation()
+        child.id, child.parent, child.title, child.cwd = f"{self.id}:{name}", self.id, title, self.cwd
+        self.sub_agents += filter(None, [child.session(drafts)])
 
     def unframed(self, role: Role, time: datetime, stored: str, said: str) -> Draft:
         """A turn of what was `said` in a `stored` message. If that is nothing, the message was noise."""
@@ -125,6 +132,7 @@ class Conversation:
             calls=calls,
             noise=frozenset(self.noise),
             unknown=dict(self.unknown),
+            sub_agents=tuple(self.sub_agents),
             checkpoint=self.checkpoint,
         )
 

@@ -126,7 +126,9 @@ class Log:
         if session is None:
             return None
         unknown = dict(self.unknown + Counter(session.unknown))
-        return replace(session, unknown=unknown, damaged=session.damaged or self.damaged)
+        damaged = session.damaged or self.damaged
+        children = tuple(replace(child, damaged=damaged) for child in session.sub_agents)
+        return replace(session, unknown=unknown, damaged=damaged, sub_agents=children)
 
     @property
     def damaged(self) -> bool:

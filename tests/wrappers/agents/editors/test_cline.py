@@ -128,8 +128,13 @@ def test_a_tasks_tool_work():
         "[searchFiles] claim src",
         "[execute_command] make\none\ntwo",
         "",
-        "[use_subagents] Find the queue.\nIt is in jobs/.",
+        "[use_subagents] Find the queue.",
     ]
+    (child,) = session.sub_agents
+    assert (child.parent, speech(child)) == (
+        session.id,
+        [("user", "Find the queue."), ("assistant", "It is in jobs/.")],
+    )
     assert session.undone and not session.calls
 
 

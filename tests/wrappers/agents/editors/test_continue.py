@@ -1,6 +1,7 @@
 import json
 
 from editor_stores import SHOP, SHOP_URI, at, found, ms, save, speech, tokens, work
+from support import configure, holding, mine_sessions, run
 
 
 def item(role, content, **more):
@@ -52,3 +53,27 @@ def test_a_fork_repeats_the_ids_of_the_calls_that_it_inherited():
     more = [item("user", "Are you sure?"), item("assistant", "Postgres.", usage={"prompt_tokens": 9})]
     (original,), (inherited, own) = read(*talk).calls, read(*talk, *more, name="s2").calls
     assert original.id == inherited.id != own.id
+
+
+def test_a_forks_inherited_turns_are_found_once_and_are_forgotten_with_their_origin():
+    configure()
+    talk = [item("user", "Which queue?"), item("assistant", "Postgres.", usage={"prompt_tokens": 9})]
+    more = [item("user", "Are you sure?"), item("assistant", "It has SKIP LOCKED.")]
+    lookalike = [talk[0], item("assistant", "Redis.", usage={"prompt_tokens": 9})]
+    histories = {"origin": talk, "fork": talk + more, "again": talk + more + more, "other": lookalike}
+    for name, history in histories.items():
+        save(f".continue/sessions/{name}.json", {"sessionId": name, "history": history})
+    index = [{"sessionId": name, "dateCreated": str(ms(minute))} for minute, name in enumerate(histories)]
+    save(".continue/sessions/sessions.json", index)
+    assert {
+        name: (one.forked_from, sum(turn.copied for turn in one.turns)) for name, one in found("continue").items()
+    } == {
+        "origin": ("", 0),
+        "fork": ("origin", 2),
+        "again": ("fork", 4),
+        "other": ("", 0),
+    }
+    mine_sessions(min_messages=1)
+    assert [hit.source for hit in holding("Postgres.")] == ["origin"]
+    run("palace", "forget", "origin", "--yes")
+    assert not holding("Postgres.") and holding("SKIP LOCKED")

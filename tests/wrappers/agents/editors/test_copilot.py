@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from editor_stores import CHATS, SHOP, at, chat, found, ms, request, save, speech, tokens, work
+from support import configure, holding, mine_sessions, run
 
 FILE = {"path": f"{SHOP}/queue.py", "scheme": "file"}
 TERMINAL = {
@@ -166,3 +167,28 @@ def test_a_log_without_its_first_record_is_damaged():
     save(f"{CHATS}/c1.jsonl", (push(request(2, "Why?", "Locks.")),))
     session = found("copilot")["c1"]
     assert session.damaged and len(speech(session)) == 2
+
+
+def test_a_sub_agent_is_filed_as_a_session_of_its_own_and_is_forgotten_with_its_parent():
+    task = {"description": "Find it", "prompt": "Find the queue."}
+    started = {"kind": "toolInvocationSerialized", "toolId": "runSubagent", "toolCallId": "a"}
+    parts = [started | {"toolSpecificData": {"kind": "subagent", **task}}, TERMINAL | {"subAgentInvocationId": "a"}]
+    metadata = {
+        "toolCallRounds": [
+            {"toolCalls": [{"id": "a__vscode-1", "name": "runSubagent", "arguments": json.dumps(task)}]}
+        ],
+        "toolCallResults": {"a__vscode-1": {"content": [{"value": "It is in jobs/."}]}},
+    }
+    assert work(read(request(1, "Which queue?", *parts))) == []
+    session = read(request(1, "Which queue?", *parts, "Postgres.", result={"metadata": metadata}), request(2, "Why?"))
+    (child,) = session.sub_agents
+    assert (work(session), work(child)) == (["[runSubagent] Find it"], ["[run_in_terminal failed] make\nno rule"])
+    assert speech(child) == [("user", "Find the queue."), ("assistant", "It is in jobs/.")]
+
+    configure()
+    assert mine_sessions().counts["new"] == 2
+    assert [(hit.source, hit.parent, hit.title) for hit in holding("It is in jobs/.")] == [("c1:a", "c1", "Find it")]
+    run("palace", "forget", "c1", "--yes")
+    read(request(1, "Which queue?", *parts, "Redis.", result={"metadata": metadata}), request(2, "Why?"))
+    mine_sessions(min_messages=1)
+    assert not holding("It is in jobs/.")

@@ -30,6 +30,7 @@ from palace.core.errors import SourceError
 from palace_wrappers.agents import spec
 from palace_wrappers.parsing import sqlite
 from reading import refuse
+from support import configure, holding, mine_sessions
 
 TALK = {"z": bubble("user", 1, "Which queue?"), "a": bubble("assistant", 2, "Postgres.")}
 TRANSCRIPT = f"{CURSOR_TRANSCRIPTS}/c1/c1.jsonl"
@@ -257,3 +258,39 @@ Postgres.
     assert work(session) == ["[Shell] ls jobs"]
     make_up("cursor-cli")
     assert len(speech(found("cursor")["c1"])) == 2
+
+
+def test_the_clis_own_store_gives_each_call_its_result():
+    def exchange(name, result):
+        call = {"type": "tool-call", "toolCallId": name, "toolName": "Shell", "args": {"command": "make"}}
+        return [{"content": [call]}, {"content": [{"type": "tool-result", "toolCallId": name, "result": result}]}]
+
+    make = {"type": "tool_use", "name": "Shell", "input": {"command": "make"}}
+    save(TRANSCRIPT, (cursor_row("user", "Build it."), *[cursor_row("assistant", make)] * 3))
+    about = {"content": "<user_info>\nOS: linux\nWorkspace Path: /src/real\n</user_info>"}
+    messages = [about, *exchange("1", "Exit code: 2\nno rule"), {"content": 7}, *exchange("2", "built")]
+    folder = save(".cursor/chats/0a/c1/meta.json", {}).parent
+    with closing(sqlite3.connect(folder / "store.db")) as db, db:
+        db.executescript("CREATE TABLE meta (key, value); CREATE TABLE blobs (id, data)")
+        db.execute("INSERT INTO meta VALUES ('0', ?)", [b"{}".hex()])
+        blobs = [b"\n\x20\xff", b"{\xff", *(json.dumps(message).encode() for message in messages)]
+        db.executemany("INSERT INTO blobs VALUES (?, ?)", enumerate(blobs))
+    session = found("cursor")["c1"]
+    assert work(session) == ["[Shell failed] make\nExit code: 2\nno rule", "[Shell] make\nbuilt", "[Shell] make"]
+    assert session.cwd == "/src/real"
+
+
+def test_a_duplicated_chat_has_copied_what_is_older_than_itself():
+    composer("c1", TALK)
+    composer("c2", TALK | {"own": bubble("user", 5, "Why?")}, createdAt=ms(4))
+    copied = {chat: [turn.copied for turn in session.turns] for chat, session in found("cursor").items()}
+    assert copied == {"c1": [False, False], "c2": [True, True, False]}
+
+
+def test_a_chat_that_no_list_has_is_excluded_by_its_messages_folder_or_by_the_files_that_it_touched():
+    configure(exclude_folders=["/src/client"])
+    composer("named", TALK | {"z": bubble("user", 1, "Which queue?", workspaceUris=["file:///src/client"])})
+    composer("touched", TALK | {"t": tool("read_file", {"target_file": "/src/client/queue.py"}, None)})
+    composer("elsewhere", TALK | {"t": tool("read_file", {"target_file": "/src/shop/queue.py"}, None)})
+    mine_sessions(min_messages=1)
+    assert [hit.source for hit in holding("Postgres.")] == ["elsewhere"]

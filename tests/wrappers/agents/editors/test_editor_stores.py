@@ -49,8 +49,7 @@ def test_a_recorded_store_reads_as_labelled(store):
     assert set(read) == {expected["id"] for expected in EXPECTED[store]["sessions"]}
     for expected in EXPECTED[store]["sessions"]:
         session = read[expected["id"]]
-        placeholder = expected["title"].startswith(("New session - ", "Untitled Session"))
-        assert (session.title, session.cwd) == ("" if placeholder else expected["title"], expected["cwd"])
+        assert (session.title, session.cwd) == (expected["title"], expected["cwd"])
         roles = [role for role, _ in speech(session)]
         assert (roles.count("user"), roles.count("assistant")) == (
             expected["human_messages"],

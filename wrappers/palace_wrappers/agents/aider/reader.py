@@ -11,7 +11,7 @@ from pathlib import Path
 from palace.core.errors import SourceError, Warn
 from palace.core.limits import RECORD_BYTES
 from palace.core.paths import typed_path
-from palace.core.records import digest
+from palace.core.records import QUALIFIER, digest
 from palace_wrappers.agents.aider.chat import Chat, Typed
 from palace_wrappers.parsing.jsonl import side_file, unreadable
 from palace_wrappers.parsing.session_table import each_alone
@@ -62,7 +62,7 @@ def _entries_in(path: Path) -> Iterator[Entry]:
     for start, end, body in zip(starts, [*starts[1:], "9999"], bodies, strict=False):
         if prompt := _FIRST_PROMPT.search(body):
             # Aider has no ids, and a script can start it in several projects within one second.
-            name = f"{start}@{digest(*body[: prompt.end()].split())[:6]}"
+            name = f"{start}{QUALIFIER}{digest(*body[: prompt.end()].split())[:6]}"
             read = partial(_read, name, cwd, start, end, body, typed)
             yield Entry(f"{path}#{name}", str(zlib.crc32(body.rstrip().encode())), read)
 

@@ -155,14 +155,20 @@ class _Task(Conversation):
             self._add(Draft("assistant", time, tools=[tool_call("browser_action", {"url": text})]))
         elif kind == "tool":
             self._tool(embedded(text), time)
-        elif kind == "subagent":  # it has no task of its own, so its report is kept here
-            items = embedded(text).get("items") or []
-            reports = ((item.get("prompt"), string(item.get("result"))) for item in items)
-            tools = [tool_call("use_subagents", {"description": prompt}, report) for prompt, report in reports]
-            self._add(Draft("assistant", time, tools=tools))
+        elif kind == "subagent":
+            self._sub_agents(embedded(text).get("items") or [], time)
         else:
             return False
         return True
+
+    def _sub_agents(self, items: list[Row], time: datetime) -> None:
+        """Cline keeps each one's prompt and report. Their tokens come later, in one sum."""
+        reply = self._add(Draft("assistant", time))
+        for number, item in enumerate(items, 1):
+            prompt, report, error = (string(item.get(key)) for key in ("prompt", "result", "error"))
+            reply.tools.append(tool_call("use_subagents", {"description": prompt}, error, failed=bool(error)))
+            drafts = [Draft("user", time).say(prompt), Draft("assistant", time).say(report)]
+            self.delegated(f"{round(time.timestamp() * 1000)}-{number}", "", drafts)
 
     def _tool(self, use: Row, time: datetime) -> None:
         name = string(use.get("tool"))

@@ -7,7 +7,7 @@ from pathlib import Path
 from palace.core.errors import Warn
 from palace.core.records import Call
 from palace_wrappers.agents.copilot.changes import Changes
-from palace_wrappers.agents.copilot.tools import tools_of
+from palace_wrappers.agents.copilot.tools import sub_agents_of, tools_of
 from palace_wrappers.parsing.conversation import Conversation, Draft
 from palace_wrappers.parsing.documents import (
     as_text,
@@ -91,6 +91,10 @@ class _Chat(Conversation):
             drafts.append(Draft("summary", time).say(inside(summary, "summary") or summary))
         for draft in drafts:
             draft.undone = undone or bool(request.get("shouldBeRemovedOnSend") or request.get("isHidden"))
+        for task in sub_agents_of(parts, metadata):
+            asked = Draft("user", time, undone=drafts[0].undone).say(task.prompt)
+            report = Draft("assistant", time, tools=task.tools, undone=asked.undone).say(task.report)
+            self.delegated(task.call_id, task.description, [asked, report])
         (self._undone if undone else self._drafts).extend(drafts)
         self.updated = max(self.updated, from_ms(count(embedded(request.get("modelState")).get("completedAt"))))
         call = _call(request, result, metadata, time)

@@ -9,14 +9,14 @@ from pathlib import Path
 
 from palace.core.errors import Warn
 from palace.core.paths import overridden
-from palace.core.records import Call, Role, Tool
+from palace.core.records import Call, Role
 from palace_wrappers.parsing.conversation import Conversation, Draft
+from palace_wrappers.parsing.documents import as_text, embedded
 from palace_wrappers.parsing.frames import without_reasoning
 from palace_wrappers.parsing.jsonl import Log, side_file
 from palace_wrappers.parsing.layout import laid_out
 from palace_wrappers.parsing.listing import existing, stamp
 from palace_wrappers.parsing.shapes import DAMAGE, Row, count, identifier, string, without
-from palace_wrappers.parsing.tools import trim_output
 from palace_wrappers.spec import Entry, Session
 
 _LAYOUT = ("session-state/*/events.jsonl", "session-state/*-*.jsonl")  # early releases had no folders
@@ -29,6 +29,7 @@ _HOUSEKEEPING = re.compile(
     r"|model_change|mode_notice_delivered|usage_checkpoint|binary_asset|completion_receipt|schedule_.+|.+_changed)"
     r"|abort"
 )
+_FORKED_FROM = re.compile(r'Forked from (?:".*?" \()?([0-9a-f-]{36})', re.DOTALL)
 _SHELL_FRAME = re.compile(r"\n?<(shellId: \S+ completed|exited) with exit code (\d+)>\s*\Z")
 
 
@@ -49,17 +50,19 @@ def entries(store: Path, warn: Warn) -> Iterator[Entry]:
 def _read(path: str, workspace: Path, warn: Warn) -> Session | None:
     import yaml  # late, so that a run with nothing to read does not wait for it
 
-    events = _Events()
+    events = _Log()
     log = Log(path, events.take).read()
     with suppress(*DAMAGE, RecursionError, yaml.YAMLError):
         about = yaml.load(side_file(workspace), yaml.BaseLoader)  # all values are text: a title can be "2024" or "no"
         events.id = events.id or string(about.get("id"))
         events.cwd = events.cwd or string(about.get("cwd"))
         events.title = string(about.get("name") or about.get("summary")) or events.title
-    return log.settle(events.session(events.drafts.values()), warn)
+    return log.settle(events.finish(), warn)
 
 
 class _Events(Conversation):
+    """Those of the session itself, or of one of its sub-agents."""
+
     def __init__(self) -> None:
         super().__init__()
         self.drafts: dict[str, Draft] = {}  # by the id of the event
@@ -81,8 +84,6 @@ class _Events(Conversation):
                 self.internal = bool(data.get("detachedFromSpawningParentSessionId"))
             case "session.title_changed":
                 self.title = string(data.get("title"))
-            case "user.message" | "assistant.message" if row.get("agentId") or data.get("parentToolCallId"):
-                self._sub_agent(event, time, data)
             case "user.message":
                 self._prompt(event, time, data)
             case "assistant.message":
@@ -94,8 +95,7 @@ class _Events(Conversation):
             case "tool.execution_complete":
                 self._result(event, time, data)
             case "session.compaction_complete":
-                if not row.get("agentId"):
-                    self._add(event, "summary", time, string(data.get("summaryContent")))
+                self._add(event, "summary", time, string(data.get("summaryContent")))
             case "session.snapshot_rewind":
                 self._rewind(data)
             case "session.usage_record":
@@ -119,14 +119,6 @@ class _Events(Conversation):
             self.noise.add(time)
         else:
             self._add(event, "user", time, without(data["content"], "system_reminder", "system_notification"))
-
-    def _sub_agent(self, event: str, time: datetime, data: Row) -> None:
-        """A sub-agent has no log of its own, so its words are tool work of the session that started it."""
-        work = self._add(event, "assistant", time)
-        if text := trim_output(string(data.get("content"))):
-            work.tools.append(Tool("sub-agent", output=text))
-        for request in data.get("toolRequests") or ():
-            self.call(work, request["toolCallId"], request["name"], request.get("arguments"))
 
     def _requests(self, reply: Draft, data: Row) -> None:
         for request in data.get("toolRequests") or ():
@@ -155,3 +147,52 @@ class _Events(Conversation):
         fresh = max(0, count(usage.get("inputTokens")) - read - written)
         output = count(usage.get("outputTokens"))
         self.spend(Call(call, time, model, fresh, output, read, written, partial=not self._itemised))
+
+
+class _SubAgent(_Events):
+    def __init__(self, task: Row, time: datetime) -> None:
+        """`task` has the arguments of the call that started it."""
+        super().__init__()
+        self.title = as_text(task.get("description"))
+        self._task = self._add("task", "user", time, as_text(task.get("prompt")))
+
+    def _prompt(self, event: str, time: datetime, data: Row) -> None:
+        """All come from its parent. Only some releases write the first one down."""
+        text = without(data["content"], "system_reminder", "system_notification")
+        if text.strip() != self._task.text.strip() and not string(data.get("source")).startswith(("skill", "system")):
+            self._add(event, "user", time, text)
+
+
+class _Log(_Events):
+    """A session's log has the events of its sub-agents too, and a fork's begins with all those of its origin."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._children: dict[str, _SubAgent] = {}
+        self._tasks: dict[str, Row] = {}  # the arguments of each call that has a prompt
+
+    def take(self, row: Row) -> bool:
+        kind, data = string(row.get("type")), embedded(row.get("data"))
+        for request in data.get("toolRequests") or ():
+            if "prompt" in (arguments := embedded(request.get("arguments"))):
+                self._tasks[request["toolCallId"]] = arguments
+        if kind == "session.info" and (origin := _FORKED_FROM.match(string(data.get("message")))):
+            self._inherit(origin[1])
+        self._itemised |= kind == "session.usage_record"
+        if not (name := string(row.get("agentId") or data.get("parentToolCallId"))):
+            return super().take(row)
+        if name not in self._children:
+            task = self._tasks.get(string(data.get("parentToolCallId") or data.get("toolCallId")), {})
+            self._children[name] = _SubAgent(task, self.clock(row["timestamp"]))
+        return self._children[name].take(row)
+
+    def _inherit(self, origin: str) -> None:
+        self.forked_from, self.calls, self._children = origin, {}, {}
+        for draft in self.drafts.values():
+            draft.copied = True
+
+    def finish(self) -> Session | None:
+        for name, child in self._children.items():
+            child.id, child.parent, child.cwd, child.internal = f"{self.id}:{name}", self.id, self.cwd, self.internal
+            self.sub_agents += filter(None, [child.session(child.drafts.values())])
+        return self.session(self.drafts.values())

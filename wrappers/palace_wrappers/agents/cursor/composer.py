@@ -7,6 +7,7 @@ from palace.core.records import Call
 from palace_wrappers.agents.cursor.tools import answers, use_tool
 from palace_wrappers.parsing.conversation import Conversation, Draft
 from palace_wrappers.parsing.documents import as_text, embedded, uri_path
+from palace_wrappers.parsing.forks import mark_older
 from palace_wrappers.parsing.shapes import Row, count, iso_time, string
 from palace_wrappers.spec import Session, from_ms
 
@@ -20,7 +21,8 @@ class Composer(Conversation):
         self.cwd = uri_path(embedded(saved.get("workspaceIdentifier")).get("uri"))
         self.parent = string(embedded(saved.get("subagentInfo")).get("parentComposerId"))
         self.updated = _time(saved.get("lastUpdatedAt") or saved.get("createdAt") or 0)
-        self._start = _time(saved["createdAt"]) if saved.get("createdAt") else self.updated
+        self._dated = bool(saved.get("createdAt"))
+        self._start = _time(saved["createdAt"]) if self._dated else self.updated
         self._model = string(embedded(saved.get("modelConfig")).get("modelName"))
         # The oldest chats hold their messages themselves.
         self.inline = {f"message {number}": row for number, row in enumerate(saved.get("conversation") or [], 1)}
@@ -43,7 +45,8 @@ class Composer(Conversation):
             drafts.append(draft.say(string(bubble.get("text") or bubble.get("rawText"))))
         if (tool := embedded(bubble.get("toolFormerData"))).get("name"):
             drafts.append(Draft("user", time).say(_use(tool, draft)))
-        self.cwd = self.cwd or string(bubble.get("workspaceProjectDir"))
+        folders = [*(bubble.get("workspaceUris") or []), bubble.get("workspaceProjectDir")]
+        self.cwd = self.cwd or uri_path(folders[0])
         if model := string(embedded(bubble.get("modelInfo")).get("modelName")):
             self._models[time] = model
         if any((tokens := embedded(bubble.get("tokenCount"))).values()):
@@ -62,7 +65,10 @@ class Composer(Conversation):
             model = self._models[max(named)] if named else self._model
             sent, output = count(tokens.get("inputTokens")), count(tokens.get("outputTokens"))
             self.spend(Call(call_id, time, model, sent, output, partial=True))
-        return self.session(self._in_order())
+        drafts = self._in_order()
+        if self._dated:  # a duplicated chat keeps the times of the messages that it copied
+            mark_older(drafts, self._start)
+        return self.session(drafts)
 
     def _in_order(self) -> list[Draft]:
         """An edit or a revert takes messages off the list, and leaves them in the database."""
@@ -75,7 +81,7 @@ class Composer(Conversation):
 
 
 def _time(value: str | float) -> datetime:
-    return iso_time(value) if isinstance(value, str) else from_ms(value)
+    return iso_time(value) if isinstance(value, str) and not value.isdecimal() else from_ms(value)
 
 
 def _use(tool: Row, reply: Draft) -> str:

@@ -1,5 +1,6 @@
 """Cursor's tool calls, which the editor and the CLI name differently."""
 
+from palace.core.records import Tool
 from palace_wrappers.parsing.conversation import Draft
 from palace_wrappers.parsing.documents import embedded
 from palace_wrappers.parsing.shapes import Row, string
@@ -21,10 +22,14 @@ def use_tool(reply: Draft, name: str, arguments: Row, output: str = "", *, faile
         for question in arguments.get("questions") or []:
             reply.say(with_options(question.get("prompt"), question.get("options")))
     else:
-        if kind == "callmcptool":
-            name, arguments = string(arguments.get("toolName")) or name, embedded(arguments.get("arguments"))
-        usual = {key: arguments[own] for key, names in _USUAL_NAMES.items() for own in names if own in arguments}
-        reply.tools.append(tool_call(name.removesuffix("_v2"), usual | arguments, output, failed=failed))
+        reply.tools.append(tool_work(name, arguments, output, failed=failed))
+
+
+def tool_work(name: str, arguments: Row, output: str = "", *, failed: bool = False) -> Tool:
+    if name.lower().replace("_", "") == "callmcptool":
+        name, arguments = string(arguments.get("toolName")) or name, embedded(arguments.get("arguments"))
+    usual = {key: arguments[own] for key, names in _USUAL_NAMES.items() for own in names if own in arguments}
+    return tool_call(name.removesuffix("_v2"), usual | arguments, output, failed=failed)
 
 
 def answers(arguments: Row, result: Row) -> str:

@@ -7,15 +7,15 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path
 
-from palace.core.errors import SourceError, Warn
+from palace.core.errors import Warn
 from palace.core.paths import overridden, xdg
+from palace_wrappers.agents.cursor.chat_store import ChatStore
 from palace_wrappers.agents.cursor.plain_text import rows_of
 from palace_wrappers.agents.cursor.tools import use_tool
 from palace_wrappers.parsing.conversation import Conversation, Draft
-from palace_wrappers.parsing.documents import created, embedded, modified, side_document
+from palace_wrappers.parsing.documents import created, embedded, modified
 from palace_wrappers.parsing.jsonl import Log
-from palace_wrappers.parsing.shapes import DAMAGE, Row, blocks, count, inside, string, without
-from palace_wrappers.parsing.sqlite import opened
+from palace_wrappers.parsing.shapes import Row, blocks, count, inside, string, without
 from palace_wrappers.spec import Session, from_ms
 
 _FOLDER = "agent-transcripts"
@@ -37,30 +37,21 @@ def read(path: Path, warn: Warn) -> Session | None:
     if path.suffix == ".txt" and any(map(os.path.exists, later_forms)):
         return None
     project = next((folder.parent for folder in path.parents if folder.name == _FOLDER), None)
-    described = _description(path.stem, [*homes(), *([project.parent.parent] if project else [])])
-    transcript = _Transcript(path, described)
+    store = ChatStore(path.stem, [*homes(), *([project.parent.parent] if project else [])])
+    transcript = _Transcript(path, store.described)
     log = Log(str(path), transcript.take)
     if path.suffix == ".txt":
         for number, row in enumerate(rows_of(path), 1):
             log.offer(row, f"message {number}")
     else:
         log.read()
+    for draft in transcript.drafts:
+        draft.tools = [store.with_result(call) for call in draft.tools]
     transcript.untimed = any(draft.time == transcript.start for draft in transcript.drafts if draft.text)
     if project and not transcript.cwd:
         used = [used for draft in transcript.drafts for tool in draft.tools for used in tool.paths]
         transcript.cwd = next(_folders_named(project.name, used), "")
     return log.settle(transcript.session(transcript.drafts), warn)
-
-
-def _description(chat: str, homes: list[Path]) -> Row:
-    """The CLI's own store has the folder, the title and the start. Its messages are in an undocumented form."""
-    stores = (folder / chat for home in dict.fromkeys(homes) for folder in home.glob("chats/*"))
-    if (store := next(filter(os.path.isdir, stores), None)) is None:
-        return {}
-    described = side_document(store / "meta.json")
-    with suppress(SourceError, *DAMAGE), opened(store / "store.db", "Cursor") as db:
-        described |= embedded(bytes.fromhex(db.execute("SELECT value FROM meta WHERE key = '0'").fetchone()[0]))
-    return described
 
 
 class _Transcript(Conversation):

@@ -19,6 +19,6 @@ AGENT = Agent(
     version=1,
     entries=reader.entries,
     stores=reader.stores,
-    resume=lambda session: ["goose", "session", "--resume", "--session-id", reader.own_id(session)],
+    resume=lambda session: ["goose", "session", "--resume", "--session-id", session],
     wiring=_wiring,
 )

@@ -1,7 +1,6 @@
 """Goose: one SQLite database, and before 1.10 a JSONL file for each session."""
 
 import os
-import re
 import sqlite3
 from collections.abc import Iterator
 from functools import partial
@@ -9,7 +8,7 @@ from pathlib import Path
 
 from palace.core.errors import Warn
 from palace.core.paths import overridden, xdg
-from palace.core.records import Call
+from palace.core.records import QUALIFIER, Call
 from palace_wrappers.agents.goose.messages import Messages
 from palace_wrappers.parsing.documents import embedded
 from palace_wrappers.parsing.jsonl import Log
@@ -21,18 +20,13 @@ from palace_wrappers.spec import Entry, Session, from_ms
 
 # Goose counts each day's sessions from 1, on every machine, and uses a deleted one's number again. So such an id gets
 # its time of day. Ids from before 1.10 are longer, or are names.
-_ID = """CASE WHEN id GLOB '[0-9]*_[0-9]*' AND length(id) < 15
-    THEN id || '@' || ifnull(strftime('%H%M%S', created_at), '') ELSE id END"""
+_ID = f"""CASE WHEN id GLOB '[0-9]*_[0-9]*' AND length(id) < 15
+    THEN id || '{QUALIFIER}' || ifnull(strftime('%H%M%S', created_at), '') ELSE id END"""
 _LISTING = f"""SELECT id, {_ID}, *,
     (SELECT count(*) || '.' || max(id) FROM messages WHERE session_id = sessions.id)
     FROM sessions ORDER BY created_at, id"""
 _COUNTS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 _UNTITLED = ("CLI Session", "New Chat", "New session", "ACP Session")
-
-
-def own_id(session: str) -> str:
-    """As Goose knows it."""
-    return re.sub(r"@\d*\Z", "", session)
 
 
 def config_folder() -> Path:

@@ -7,11 +7,12 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from palace.core.errors import Warn
+from palace.core.errors import SourceError, Warn
 from palace.core.records import Call, Role
 from palace_wrappers.agents.kimi.parts import NOT_SPEECH, spoken
 from palace_wrappers.parsing.conversation import Conversation, Draft
-from palace_wrappers.parsing.documents import embedded, side_document
+from palace_wrappers.parsing.documents import as_text, embedded, side_document
+from palace_wrappers.parsing.forks import mark_shared
 from palace_wrappers.parsing.jsonl import Log
 from palace_wrappers.parsing.listing import stamp
 from palace_wrappers.parsing.shapes import DAMAGE, Row, count, string
@@ -25,6 +26,7 @@ _HOUSEKEEPING = re.compile(
 _NOT_TYPED = re.compile(
     r"/(init|compact|clear|reset|yolo|afk|plan|add-dir|export|import)( .*)?|\[Imported context .*\]"
 )
+_FORKED = re.compile(r"((Fork|Undo): )*")  # what each fork puts before its origin's title
 _COUNTS = ("input_other", "output", "input_cache_read", "input_cache_creation")
 
 
@@ -40,10 +42,35 @@ def _read(wire: Path, folder: Path, warn: Warn) -> Session | None:
     if wire.parent != folder:
         events.id, events.parent = f"{folder.name}:{wire.parent.name}", folder.name
     else:
-        with suppress(*DAMAGE):
-            events.title = string(side_document(folder / "state.json")["custom_title"])
+        events.title = _title(folder)
     log = Log(str(wire), events.take, _kind).read()
+    if _generation(events.title) and events.drafts:
+        _mark_inherited(events, folder)
     return log.settle(events.session(events.drafts), warn)
+
+
+def _title(folder: Path) -> str:
+    return as_text(side_document(folder / "state.json").get("custom_title"))
+
+
+def _generation(title: str) -> int:
+    return forked[0].count(":") if (forked := _FORKED.match(title)) else 0
+
+
+def _mark_inherited(fork: "_Events", folder: Path) -> None:
+    """A fork copies its origin's rows, times and all, and only its title says that it is one."""
+    others = sorted((_generation(_title(wire.parent)), wire) for wire in folder.parent.glob("*/wire.jsonl"))
+    for generation, wire in others:
+        if generation < _generation(fork.title):
+            origin = _Events()
+            with suppress(SourceError):  # its own entry reports that
+                Log(str(wire), origin.take, _kind).read()
+            if (
+                origin.drafts
+                and origin.drafts[0].time == fork.drafts[0].time
+                and mark_shared(fork.drafts, origin.drafts)
+            ):
+                fork.forked_from = wire.parent.name
 
 
 def _working_folder(hashed: Path) -> str:

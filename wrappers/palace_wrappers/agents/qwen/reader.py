@@ -24,6 +24,7 @@ _HOUSEKEEPING = re.compile(
 )
 _PROMPTS = (None, "mid_turn_user_message", "realtime_message")  # the subtypes of what a person sent
 _FRAMES = ("system-reminder", "qwen:user-prompt-submit-context")
+_UPKEEP = "managed-"  # agents that it runs in the background, such as its memory's extractor
 _ATTACHMENTS = "--- Content from referenced files ---"
 _AFTER_SUMMARY = "Resume the prior task using the summary above."
 _NOT_SPEECH = frozenset({"inlineData", "fileData", "thoughtSignature"})
@@ -96,7 +97,7 @@ class _Rows(Conversation):
         if row.get("isSidechain"):
             self._sub_agent = True
             self.id, self.parent = f"{self.id}:{identifier(row['agentId'])}", self.id
-            self.internal = string(row.get("agentName")).startswith("managed-")  # such as its memory's extractor
+            self.internal = string(row.get("agentName")).startswith(_UPKEEP)
 
     def _hold(self, row: Row, draft: Draft) -> Draft:
         draft.copied = bool(row.get("forkedFrom"))
@@ -151,7 +152,8 @@ class _Rows(Conversation):
                     self._summary(row, time, _text(history[0]))
             case "ui_telemetry":
                 event = payload["uiEvent"]
-                if event.get("event.name") == "qwen-code.api_response":
+                upkeep = string(event.get("subagent_name")).startswith(_UPKEEP)
+                if event.get("event.name") == "qwen-code.api_response" and not upkeep:
                     self._telemetry = True
                     usage = {name: event.get(other) for name, other in _COUNTS.items()}
                     self._spend(row, time, string(event.get("model")), usage)
