@@ -15,6 +15,8 @@ from palace.core.config import ChromaServer
 from palace.core.errors import IndexUnavailable
 from palace.core.paths import typed_path
 
+CALL_SECONDS = 120
+
 
 class ChromaFailed(IndexUnavailable):
     def __init__(self, kind: str, detail: object) -> None:
@@ -60,7 +62,7 @@ class Worker:
             self._greeted = True
         return self._greeted
 
-    def call(self, method: str, *arguments: object, seconds: int = 120) -> Any:
+    def call(self, method: str, *arguments: object, seconds: int = CALL_SECONDS) -> Any:
         self.ready(wait=True)
         return self._exchange((method, arguments, seconds))
 

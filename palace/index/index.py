@@ -5,6 +5,7 @@ time extend or replace it. Nothing is ever deleted from a collection, since dele
 replay after a crash: dead vectors are dropped from the hits, and a rebuild sheds them.
 """
 
+import math
 import os
 import shutil
 from collections.abc import Iterator
@@ -21,7 +22,7 @@ from palace.core.files import holding, locked, open_lock, private_dir
 from palace.core.progress import Progress, silent
 from palace.core.records import digest
 from palace.index import state as states
-from palace.index.client import ChromaFailed, Worker, address
+from palace.index.client import CALL_SECONDS, ChromaFailed, Worker, address
 from palace.index.state import State
 from palace.store import backlog
 from palace.store.catalog import Catalog
@@ -31,6 +32,9 @@ if TYPE_CHECKING:
 
 BATCH = 300  # the most that Chroma Cloud takes in a write or gives in a result
 FLUSH_AT = 256  # fewer pending vectors than this cost a search less than importing Chroma costs a mine
+FLUSH_SHARE = 0.004  # of a large index, since a flush loads all of it
+MOST_PENDING = 5_000  # with more, a search does without the index
+BULK, SAVES = 2_000, 16  # a large embedded index is built in writes of this size, and saved this many times
 DEAD_SHARE = 0.2
 PROBES = 20  # the most vectors that Chroma's default quota allows in a query
 SERVER_SECONDS = 10
@@ -46,7 +50,7 @@ class Health(NamedTuple):
 class Index:
     def __init__(self, home: Path, server: ChromaServer | None) -> None:
         self._home, self._folder, self._server = home, home / "index", server
-        self._patience = SERVER_SECONDS if server else 120
+        self._patience = SERVER_SECONDS if server else CALL_SECONDS
         self._lock = -1
         self._worker: Worker | None = None
         self._opened = ""  # the generation that the worker has open
@@ -106,8 +110,11 @@ class Index:
     def catch_up(self, catalog: Catalog, progress: Progress, warn: Warn, *, fully: bool = False) -> None:
         """Give it what is pending, once that is worth a batch. Rebuild it if it is missing, damaged or stale."""
         with locked(self._home / "build.lock", wait=0) as held:
-            live = backlog.live(catalog)
             health = self.health(catalog, deep=fully)
+            worth_a_flush = min(MOST_PENDING // 2, max(FLUSH_AT, int(FLUSH_SHARE * health.vectors)))
+            if worth_a_flush > FLUSH_AT and health.pending < worth_a_flush and health.state == "ok" and not fully:
+                return  # in so large a palace even counting the dead vectors waits for a flush
+            live = backlog.live(catalog)
             # A server may still hold the vectors of a palace that has forgotten everything.
             if not held or not (live or health.vectors or (fully and self._server)):
                 return
@@ -119,7 +126,7 @@ class Index:
                     raise IndexDamaged(ALTERED)
                 if health.state == "missing" or dead:
                     self._rebuild(catalog, progress)
-                elif health.pending >= FLUSH_AT or (fully and (health.pending or self._server)):
+                elif health.pending >= worth_a_flush or (fully and (health.pending or self._server)):
                     self._flush(catalog, progress, health.pending)
                     if fully:
                         self._drop_old_collections(catalog)
@@ -165,8 +172,7 @@ class Index:
             with self._locked(wait=float("inf")):
                 worker.call("close")
             self._connect(name)
-            worker.call("create", name)
-            count = self._upsert(worker, catalog, progress, backlog.live(catalog), queued=False)
+            count = self._fill(worker, catalog, progress, name)
             self._prove(worker, catalog, name, count, upto)
             with self._locked(wait=float("inf")):
                 self._opened = os.urandom(8).hex()
@@ -181,6 +187,20 @@ class Index:
             raise
         backlog.dequeue(catalog, upto)
         self._drop_old_collections(catalog)
+        return count
+
+    def _fill(self, worker: Worker, catalog: Catalog, progress: Progress, name: str) -> int:
+        """Chroma saves its whole list of ids after every 1,000 writes, which would make a large build quadratic."""
+        total = backlog.live(catalog)
+        if self._server or total < BULK * SAVES:
+            worker.call("create", name)
+            return self._upsert(worker, catalog, progress, total, queued=False)
+        # The last save falls at the very end, since whatever follows it is indexed again on opening.
+        writes_a_save = math.ceil(total / (BULK * SAVES))
+        size = total // (writes_a_save * SAVES)
+        worker.call("create", name, size * writes_a_save)
+        count = self._upsert(worker, catalog, progress, total, queued=False, size=size)
+        worker.call("save_as_usual")
         return count
 
     def _drop_old_collections(self, catalog: Catalog) -> None:
@@ -199,13 +219,15 @@ class Index:
         if not whole:
             raise ChromaFailed("Unproven", "it does not find the vectors that it was given")
 
-    def _upsert(self, worker: Worker, catalog: Catalog, progress: Progress, total: int, *, queued: bool) -> int:
+    def _upsert(
+        self, worker: Worker, catalog: Catalog, progress: Progress, total: int, *, queued: bool, size: int = BATCH
+    ) -> int:
         from palace.embedding.vectors import unpack
 
-        count = 0
-        for number, batch in enumerate(backlog.batches(catalog, BATCH, queued=queued)):
-            progress("Indexing", number * BATCH, total)
-            count = worker.call("upsert", batch.hashes, unpack(batch.vectors), batch.places)
+        count, seconds = 0, CALL_SECONDS * math.ceil(size / BATCH)
+        for number, batch in enumerate(backlog.batches(catalog, size, queued=queued)):
+            progress("Indexing", number * size, total)
+            count = worker.call("upsert", batch.hashes, unpack(batch.vectors), batch.places, seconds=seconds)
         return count
 
     @contextmanager

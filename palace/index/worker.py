@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 # Measured on real and repeated text: docs/benchmarks.md.
 HNSW = {"space": "cosine", "ef_search": 400}
+SAVE_AFTER = 1_000  # writes, which is Chroma's default
 
 
 class Session:
@@ -41,8 +42,13 @@ class Session:
             database=server["database"],
         )
 
-    def create(self, name: str) -> None:
-        self._collection = self._client.create_collection(name, configuration={"hnsw": HNSW}, embedding_function=None)
+    def create(self, name: str, save_after: int | None = None) -> None:
+        hnsw = HNSW | {"sync_threshold": save_after} if save_after else HNSW
+        self._collection = self._client.create_collection(name, configuration={"hnsw": hnsw}, embedding_function=None)
+
+    def save_as_usual(self) -> None:
+        """From when it is next opened."""
+        self._collection.modify(configuration={"hnsw": {"sync_threshold": SAVE_AFTER}})
 
     def open(self, name: str) -> int:
         self._collection = self._client.get_collection(name, embedding_function=None)

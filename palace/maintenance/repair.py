@@ -13,7 +13,7 @@ from palace import embedding as model
 from palace.core.errors import CatalogDamaged, PalaceError
 from palace.core.files import private_dir
 from palace.core.records import Source
-from palace.store import blocks, filing, snapshots, sources, upkeep, vectors
+from palace.store import blocks, filing, shelves, snapshots, sources, upkeep, vectors
 from palace.store.catalog import Catalog
 from palace.store.database import FILE_NAME
 from palace.workspace import purge
@@ -72,12 +72,14 @@ def restore(space: Workspace, found: Restoration) -> Path:
 
 
 def rebuild(space: Workspace) -> int:
-    """The vector index always, and the keyword index if it disagrees with the drawers."""
+    """The vector index and the shelves always, and the keyword index if it disagrees with the drawers."""
     with space.writing() as catalog:
         if purge.is_demanded(catalog) or blocks.unheeded(catalog):
             with mining(space):  # which finishes it
                 pass
         upkeep.mend_keywords(catalog)
+        shelves.clear(catalog)
+        space.pack_shelves(catalog)
         return space.index.rebuild(catalog, space.progress)
 
 

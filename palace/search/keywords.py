@@ -4,6 +4,7 @@ That keeps the statistics to the filtered drawers, and gives each whole source a
 """
 
 import math
+from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
@@ -13,14 +14,17 @@ from palace.core.words import UNSPACED, WORD
 from palace.search import query as queries
 from palace.search.pool import Pool
 from palace.search.query import Literal, Query
-from palace.search.view import Scores
+from palace.search.view import Ints, Scores
 
 K1, B = 1.2, 0.75
 FAIR_SOURCE = 0.12  # of the greatest BM25 possible. In a palace where no source has it, none counts as the best.
+ALL_TERMS = 0.9999  # coverage, allowing for rounding
+SCANNED = 100_000  # drawers, the last filed, that are read for part of a word unless it is in quotes
 
 
 class Evidence(NamedTuple):
     idf: dict[str, float]  # by term, in lower case
+    matched: Ints  # the slots that hold a term, or may hold a literal
     coverage: Scores  # by slot: the share of the query's weight that the drawer holds
     nearness: Scores  # by slot: the same for neighbouring terms that stand together in it
     literal: Scores  # by slot: how many of the literals it may hold
@@ -30,38 +34,44 @@ class Evidence(NamedTuple):
 
 
 def gather(pool: Pool, query: Query) -> Evidence:
-    matching, allowed = cache(pool.matching), pool.allowed  # a word is often also a literal
-    count, sizes = int(allowed.sum()), pool.source_size
-    present = np.bincount(pool.source[allowed], minlength=len(sizes)) > 0
-    length = K1 * (1 - B + B * sizes / max(1, sizes[present].mean()))
-    coverage, nearness, literal = (np.zeros(len(allowed), np.float32) for _ in range(3))
-    source = np.zeros(len(sizes))
-    idf: dict[str, float] = {}
-    found, unspoken, possible = [], 0.0, 0.0
-    for term in query.terms:
-        slots = matching(queries.phrase(term))
-        idf[term.lower()] = _idf(count, len(slots))
-        coverage[slots] += idf[term.lower()]
-        hits = np.bincount(pool.source[slots], minlength=len(sizes))
-        among_sources = _idf(int(present.sum()), int(np.count_nonzero(hits)))
-        source += among_sources * hits / (hits + length)
-        possible += among_sources
-        if len(slots):
-            found.append(term)
-        if not (pool.speech[slots].any() or pool.waiting[slots].any()):
-            unspoken += idf[term.lower()]
-    for first, second in query.pairs:
-        if first in found and second in found:
-            nearness[matching(queries.near(first, second))] += min(idf[first.lower()], idf[second.lower()])
-    for wanted in query.literals:
-        slots = matching(queries.phrase(wanted.text)) if WORD.search(wanted.text) else np.empty(0, np.int64)
-        if not len(slots) and _worth_a_scan(wanted):
-            slots = pool.holding(wanted.text)
-        literal[slots] += 1
+    matching = cache(pool.matching)  # a word is often also a literal
+    holding = {term: matching(queries.phrase(term)) for term in query.terms}
+    idf = {term.lower(): _idf(pool.allowed_count, len(slots)) for term, slots in holding.items()}
     total = sum(idf.values()) or 1
-    source /= max(source.max(), FAIR_SOURCE * possible) or 1
-    shares = {term: idf[term.lower()] / total for term in found}
-    return Evidence(idf, coverage / total, nearness / total, literal, source, shares, unspoken / total)
+    shares = {term: idf[term.lower()] / total for term, slots in holding.items() if len(slots)}
+    coverage, nearness, literal = (np.zeros(len(pool.allowed), np.float32) for _ in range(3))
+    matched, unspoken = np.zeros(len(pool.allowed), np.bool_), 0.0
+    for term, slots in holding.items():
+        coverage[slots] += idf[term.lower()] / total
+        matched[slots] = True
+        if not (pool.speech[slots].any() or pool.waiting[slots].any()):
+            unspoken += idf[term.lower()] / total
+    for first, second in query.pairs:
+        if first in shares and second in shares:
+            nearness[matching(queries.near(first, second))] += min(shares[first], shares[second])
+    for wanted in query.literals:
+        # A whole question is slow to look for, with its "the" and "of", and can only be where all its terms are.
+        possible = WORD.search(wanted.text) and not (wanted.whole and coverage.max() < ALL_TERMS)
+        slots = matching(queries.phrase(wanted.text)) if possible else np.empty(0, np.int64)
+        if not len(slots) and _worth_a_scan(wanted):
+            slots = pool.holding(wanted.text, None if wanted.quoted else SCANNED)
+        literal[slots] += 1
+        matched[slots] = True
+    source = _by_source(pool, holding.values())
+    return Evidence(idf, np.flatnonzero(matched), coverage, nearness, literal, source, shares, unspoken)
+
+
+def _by_source(pool: Pool, holding: Iterable[Ints]) -> Scores:
+    sizes, count = pool.source_size, int(np.count_nonzero(pool.allowed_sources))
+    length = K1 * (1 - B + B * sizes / max(1, sizes[pool.allowed_sources].mean()))
+    scores, possible = np.zeros(len(sizes)), 0.0
+    for slots in holding:
+        hits = np.bincount(pool.source[slots], minlength=len(sizes))
+        weight = _idf(count, int(np.count_nonzero(hits)))
+        scores += weight * hits / (hits + length)
+        possible += weight
+    scores /= max(scores.max(), FAIR_SOURCE * possible) or 1
+    return scores
 
 
 def _idf(count: int, holding: int) -> float:

@@ -1,4 +1,7 @@
-"""The drawers nearest in meaning, by the cheaper of two plans: an exact scan, or the HNSW index."""
+"""The drawers nearest in meaning, by the cheapest of three plans: an exact scan, the sketches, or the HNSW index.
+
+The last two only propose vectors. Those are then read and scored as the scan would score them.
+"""
 
 from collections.abc import Sequence
 
@@ -7,15 +10,16 @@ from numpy.typing import NDArray
 
 from palace.core.errors import IndexDamaged, IndexUnavailable, Warn
 from palace.embedding.vectors import Floats
-from palace.index.index import ALTERED, BATCH, Index
-from palace.search.view import Ints, Mask, View, best
+from palace.index.index import ALTERED, BATCH, MOST_PENDING, Index
+from palace.search.view import Allowed, Ints, View, best
 from palace.store import backlog, retrieval, vectors
 from palace.store.catalog import Catalog
 
 NEAREST = 100
-# From here a process that keeps searching does better with HNSW. One search never does: docs/benchmarks.md.
-HNSW_FROM = 100_000
-MOST_PENDING = 5_000
+# Embedded drawers from which the sketches beat the scan, and from which a process that keeps searching does better
+# with HNSW. One search never does: docs/benchmarks.md.
+SKETCH_FROM, HNSW_FROM = 20_000, 100_000
+PROPOSED, PROPOSED_SHARE = 10, 0.004  # by the sketches: so many for each that is wanted, and at least this share
 NARROW, BROAD = 0.2, 0.5  # shares of the drawers that a filter leaves
 _BLOCK = 512  # rows whose floats fit the processor's cache
 
@@ -44,50 +48,75 @@ class _Table:
         return dots / self._lengths
 
 
-def _by_slot(view: View, table: _Table, query: Floats, wanted: Mask, also: Ints, count: int) -> Floats:
-    """Both plans keep the same number of distinct vectors, and so give the same hits."""
-    by_row = np.full(max(view.vector.max(), table.rows.max(initial=0)) + 1, np.nan, np.float32)
-    by_row[table.rows] = table.cosines(query)
-    usable, kept = np.zeros((2, len(by_row)), np.bool_)
-    usable[view.vector[wanted]] = True
-    rows = table.rows[usable[table.rows]]
-    kept[rows[best(by_row[rows], count)]] = kept[view.vector[also]] = True
-    return np.where(wanted & kept[view.vector], by_row[view.vector], np.float32("nan"))
+def _by_slot(view: View, table: _Table, query: Floats, slots: Ints, also: Ints, count: int) -> Floats:
+    """Of `slots`, whose vectors are in the table. Every plan keeps as many distinct vectors, for the same hits."""
+    slots, also = (some[np.isin(view.vector[some], table.rows)] for some in (slots, also))  # unless it is damaged
+    cosines, places = table.cosines(query), np.searchsorted(table.rows, view.vector[slots])
+    usable, kept = np.zeros((2, len(cosines)), np.bool_)
+    usable[places] = True
+    among = np.flatnonzero(usable)
+    kept[among[best(cosines[among], count)]] = True
+    kept[np.searchsorted(table.rows, view.vector[also])] = True
+    by_slot = np.full(len(view.row), np.nan, np.float32)
+    by_slot[slots[kept[places]]] = cosines[places[kept[places]]]
+    return by_slot
+
+
+def _from_sketches(catalog: Catalog, view: View, query: Floats, allowed: Allowed, count: int) -> list[int]:
+    estimates = np.full(len(allowed.vectors), -np.inf, np.float32)
+    for shelf in view.shelves:
+        if allowed.vectors[shelf.vectors].any():
+            estimates[shelf.vectors] = shelf.estimates(catalog, query)
+    rows = np.flatnonzero(allowed.vectors)
+    return list(rows[best(estimates[rows], max(PROPOSED * count, int(PROPOSED_SHARE * len(rows))))].tolist())
 
 
 class Nearest:
     def __init__(self, index: Index, warn: Warn) -> None:
         self._index, self._warn = index, warn
-        self._whole: tuple[View, _Table] | None = None
+        self._state = ""  # of the catalog, when these were read
+        self._whole: _Table | None = None
+        self._pending: _Table | None = None
         self._searches = 0
         self._warned = False
         self.plan = "exact"  # the one last used
 
     def cosines(
-        self, catalog: Catalog, view: View, query: Floats, allowed: Mask, also: Ints, setting: str, count: int
+        self, catalog: Catalog, view: View, query: Floats, allowed: Allowed, also: Ints, setting: str, count: int
     ) -> Floats:
         """By slot, for the nearest drawers and for those in `also`. The rest are NaN."""
-        wanted = allowed & view.speech
-        if not wanted.any():
-            return np.full(len(wanted), np.nan, np.float32)
-        share = wanted.sum() / max(1, view.speech.sum())
+        if not allowed.embedded:
+            return np.full(len(view.row), np.nan, np.float32)
+        if self._state != view.state:
+            self._state, self._whole, self._pending = view.state, None, None
         self._searches += 1
-        if share > BROAD and count <= NEAREST and self._use_index(view, setting):
+        also, count = also[view.speech[also]], max(NEAREST, count)
+        if proposed := self._proposed(catalog, view, query, allowed, setting, count):
+            rows = [*proposed, *view.vector[also].tolist()]
+            slots = view.slots(retrieval.drawers_of_vectors(catalog, rows))
+            return _by_slot(view, _Table(catalog, rows), query, slots[allowed.mask[slots]], also, count)
+        slots = np.flatnonzero(allowed.mask & view.speech)
+        if self._whole is None and allowed.embedded >= NARROW * view.embedded:
+            self._whole = _Table(catalog)
+        table = self._whole or _Table(catalog, view.vector[slots].tolist())
+        return _by_slot(view, table, query, slots, also, count)
+
+    def _proposed(
+        self, catalog: Catalog, view: View, query: Floats, allowed: Allowed, setting: str, count: int
+    ) -> list[int]:
+        """The rows of the vectors that are worth reading, or none if the scan is the plan."""
+        if allowed.embedded > BROAD * view.embedded and count == NEAREST and self._use_index(view, setting):
             found = self._from_index(catalog, query)
             # The index knows no filter, so too few of its hits may be left.
-            if found and np.isin(found, view.vector[wanted], kind="table").sum() >= min(NEAREST, len(found) // 2):
+            usable = [row for row in found if row < len(allowed.vectors) and allowed.vectors[row]]
+            if usable and len(usable) >= min(NEAREST, len(found) // 2):
                 self.plan = "hnsw"
-                table = _Table(catalog, [*found, *view.vector[also].tolist()])
-                return _by_slot(view, table, query, wanted, also, NEAREST)
+                return usable
+        if setting != "exact" and allowed.embedded >= SKETCH_FROM:
+            self.plan = "sketch"
+            return _from_sketches(catalog, view, query, allowed, count)
         self.plan = "exact"
-        if self._whole and self._whole[0] is view:
-            table = self._whole[1]
-        elif share < NARROW:
-            table = _Table(catalog, view.vector[wanted].tolist())
-        else:
-            table = _Table(catalog)
-            self._whole = view, table
-        return _by_slot(view, table, query, wanted, also, max(NEAREST, count))
+        return []
 
     def check(self, catalog: Catalog) -> None:
         """Report damage even where the scan is the plan, since the next mine has a rebuild to do."""
@@ -98,25 +127,26 @@ class Nearest:
     def _use_index(self, view: View, setting: str) -> bool:
         if setting != "auto":
             return setting == "hnsw"
-        if view.speech.sum() < HNSW_FROM or self._searches <= 2 or not self._index.exists():
+        if view.embedded < HNSW_FROM or self._searches <= 2 or not self._index.exists():
             return False
         try:
             return self._index.start().ready(wait=False)  # scan until Chroma has been imported
         except IndexUnavailable:
             return False
 
-    def _from_index(self, catalog: Catalog, query: Floats) -> list[int] | None:
-        """The rows of its nearest vectors and of the pending ones, or None if it cannot serve."""
-        pending = backlog.queued(catalog)
-        if len(pending) > MOST_PENDING or not self._index.exists():
-            return None
+    def _from_index(self, catalog: Catalog, query: Floats) -> list[int]:
+        """The rows of its nearest vectors and of the nearest pending ones, or none if it cannot serve."""
+        if backlog.count_queued(catalog) > MOST_PENDING or not self._index.exists():
+            return []
         try:
             hashes = self._index.nearest(catalog, query, min(BATCH, 2 * NEAREST))
         except IndexUnavailable as error:
             self._complain(error)
-            return None
+            return []
         self._warned = False
-        return [*vectors.rows_by_hash(catalog, hashes).values(), *pending]
+        self._pending = self._pending or _Table(catalog, backlog.queued(catalog))
+        pending = self._pending.rows[best(self._pending.cosines(query), BATCH)]
+        return [*vectors.rows_by_hash(catalog, hashes).values(), *pending.tolist()]
 
     def _complain(self, error: IndexUnavailable) -> None:
         if self._warned or not str(error):  # an index that is merely in use is no news

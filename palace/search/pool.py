@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from palace.core.requests import Project
 from palace.embedding.vectors import Floats, Model
 from palace.search.nearest import Nearest
-from palace.search.view import Ints, Mask, View, integers
+from palace.search.view import Allowed, Ints, Mask, View
 from palace.store import retrieval
 from palace.store.catalog import Catalog
 
@@ -28,7 +28,7 @@ class Shelf:
 
     catalog: Catalog
     view: View
-    allowed: Mask
+    allowed: Allowed
     load_model: Callable[[str], Model]
     nearest: Nearest
     plan: str
@@ -41,7 +41,9 @@ class Pool:
         self.shelves = shelves
         views = [shelf.view for shelf in shelves]
         self._starts = np.cumsum([0, *(len(view.row) for view in views)])
-        self.allowed: Mask = _joined([shelf.allowed for shelf in shelves])
+        self.allowed: Mask = _joined([shelf.allowed.mask for shelf in shelves])
+        self.allowed_count = sum(shelf.allowed.count for shelf in shelves)
+        self.allowed_sources: Mask = _joined([shelf.allowed.sources for shelf in shelves])
         self.speech: Mask = _joined([view.speech for view in views])
         self.waiting: Mask = _joined([view.waiting for view in views])
         self.size: Ints = _joined([view.size for view in views])
@@ -52,11 +54,16 @@ class Pool:
 
     def matching(self, expression: str) -> Ints:
         """The allowed slots for an expression in FTS5's query language."""
-        return self._found(lambda catalog: retrieval.drawers_matching(catalog, expression))
+        return self._found(lambda shelf: shelf.view.matching(shelf.catalog, expression))
 
-    def holding(self, text: str) -> Ints:
-        """It reads every drawer."""
-        return self._found(lambda catalog: retrieval.drawers_holding(catalog, text))
+    def holding(self, text: str, last: int | None) -> Ints:
+        """It reads every drawer of each palace, or those from its `last` allowed ones on."""
+
+        def find(shelf: Shelf) -> Ints:
+            first = shelf.view.row[shelf.allowed.mask][-last] if last and shelf.allowed.count > last else 0
+            return shelf.view.slots(retrieval.drawers_holding(shelf.catalog, text, int(first)))
+
+        return self._found(find)
 
     def cosines(self, query: Floats, also: Ints, count: int) -> Floats:
         """By slot, for each palace's nearest drawers and for those in `also`. The rest are NaN."""
@@ -79,11 +86,7 @@ class Pool:
 
     def of_project(self, project: Project) -> Mask:
         """By source."""
-        masks = [np.zeros(len(shelf.view.source_size), np.bool_) for shelf in self.shelves]
-        for shelf, mask in zip(self.shelves, masks, strict=True) if project.name else ():
-            rows = integers(retrieval.sources_of_project(shelf.catalog, project))
-            mask[rows[rows < len(mask)]] = True  # a source may have no drawer
-        return _joined(masks)
+        return _joined([shelf.view.of_project(shelf.catalog, project) for shelf in self.shelves])
 
     def by_shelf(self, slots: Ints) -> Iterator[tuple[Shelf, list[int], Ints]]:
         """Each palace, with the places in `slots` that are its own, and those slots as its view numbers them."""
@@ -95,9 +98,9 @@ class Pool:
         number = self.shelves.index(shelf)
         return by_slot[self._starts[number] : self._starts[number + 1]]
 
-    def _found(self, find: Callable[[Catalog], retrieval.Integers]) -> Ints:
+    def _found(self, find: Callable[[Shelf], Ints]) -> Ints:
         each = zip(self.shelves, self._starts, strict=False)
-        slots: Ints = _joined([shelf.view.slots(find(shelf.catalog)) + start for shelf, start in each])
+        slots: Ints = _joined([find(shelf) + start for shelf, start in each])
         return slots[self.allowed[slots]]
 
     def _read(

@@ -72,7 +72,7 @@ class Ranking:
     def by_keyword(self, count: int) -> Ints:
         """What has vectors and what has none each get a share, so a flood of logs cannot push out what was said."""
         pool, evidence = self._pool, self._evidence
-        slots = np.flatnonzero(evidence.coverage + evidence.literal)
+        slots = evidence.matched
         scores = evidence.coverage[slots] + 2 * evidence.literal[slots] + self._shared(slots)
         speech, waiting = pool.speech[slots], pool.waiting[slots]
         kinds = (speech, waiting, ~(speech | waiting))

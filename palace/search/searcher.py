@@ -35,7 +35,7 @@ class Searcher:
     def shelf(self, catalog: Catalog, request: Search, plan: str, member: str = "") -> Shelf:
         """It is good for as long as the catalog's transaction lasts."""
         if self._view is None or self._view.state != catalog.meta("state"):
-            self._view, self._transcripts = View(catalog), Transcripts()
+            self._view, self._transcripts = View(catalog, self._view), Transcripts()
         allowed = self._view.allowed(catalog, request.filters, undone=request.undone)
         return Shelf(catalog, self._view, allowed, self._load_model, self.nearest, plan, self._transcripts, member)
 
@@ -46,7 +46,7 @@ def search(shelves: Sequence[Shelf], request: Search) -> Found:
         return Found()
     by_model: dict[str, list[Shelf]] = defaultdict(list)
     for shelf in shelves:
-        if shelf.allowed.any():
+        if shelf.allowed.count:
             by_model[shelf.catalog.meta("model")].append(shelf)
     results = [_search(Pool(same), model, request) for model, same in by_model.items()]
     if len(results) > 1:
@@ -88,7 +88,7 @@ def _search(pool: Pool, model_name: str, request: Search) -> Found:
         query=query.text,
         corrections=corrections,
         words={word: round(share, 3) for word, share in evidence.shares.items()},
-        waiting=int(np.count_nonzero(pool.waiting & pool.allowed)),
+        waiting=sum(shelf.allowed.waiting for shelf in pool.shelves),
     )
 
 

@@ -1,16 +1,24 @@
 """The drawers as arrays, kept until the catalog changes. A drawer's place in them is its slot."""
 
+import operator
+from functools import cached_property
+from itertools import takewhile
+
 import numpy as np
 from numpy.typing import NDArray
 
-from palace.core.requests import Filters
+from palace.core.requests import Filters, Project
 from palace.core.scope import Scope
-from palace.store import retrieval
+from palace.index import shelf
+from palace.search.postings import Postings
+from palace.store import retrieval, shelves
 from palace.store.catalog import Catalog
 
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 Scores = NDArray[np.floating]
+
+KEPT_FILTERS = 16
 
 
 def integers(text: retrieval.Integers) -> Ints:
@@ -18,42 +26,92 @@ def integers(text: retrieval.Integers) -> Ints:
 
 
 class View:
-    def __init__(self, catalog: Catalog) -> None:
+    def __init__(self, catalog: Catalog, earlier: "View | None" = None) -> None:
         self.state = catalog.meta("state")
-        self.row, self.source, self.vector, self.size, self.time = map(integers, retrieval.columns(catalog))
+        before = earlier.shelves if earlier else []
+        self.shelves: list[shelf.Shelf] = shelf.every(catalog, before)
+        self._postings: Postings = earlier._postings if earlier else Postings()
+        same = sum(takewhile(bool, map(operator.is_, self.shelves, before)))
+        self._postings.changed_from(same * shelves.ROWS)
+        self.row, self.source, self.vector, self.size, self.time, flags = (
+            np.concatenate([one.columns[name] for one in self.shelves]) for name in shelf.COLUMNS
+        )
         self._slot = np.zeros(self.row.max(initial=0) + 1, np.int64)
         self._slot[self.row] = np.arange(len(self.row))
-        self.speech = self.vector > 0  # and embedded
-        self.waiting = self._mask(retrieval.waiting_drawers(catalog))
-        self.undone = self._mask(retrieval.undone_drawers(catalog))
-        self.source_size = np.bincount(self.source, np.where((self.speech | self.waiting) & ~self.undone, self.size, 0))
-        self._unfiltered: dict[Scope, Mask] = {}
+        self.speech: Mask = self.vector > 0  # and embedded
+        self.waiting: Mask = flags & shelves.WAITING > 0
+        self.undone: Mask = flags & shelves.UNDONE > 0
+        self.embedded = int(np.count_nonzero(self.speech))
+        # Drawers of one source mostly stand together, so what is asked of sources is asked of these runs.
+        self._run_starts = np.flatnonzero(np.diff(self.source, prepend=np.int32(0)))
+        self._run_sources = self.source[self._run_starts]
+        self.source_size = self.sum_by_source(self.size * ((self.speech | self.waiting) & ~self.undone))
+        self._allowed: dict[tuple[Scope, Filters, bool], Allowed] = {}
+        self._projects: dict[tuple[Scope, Project], Mask] = {}
 
     def slots(self, rows: retrieval.Integers) -> Ints:
         return self._slot[integers(rows)]
 
-    def allowed(self, catalog: Catalog, filters: Filters, *, undone: bool) -> Mask:
-        """The drawers that the scope and the filters leave. Every count that a search makes is of these alone."""
-        if filters != Filters():
-            mask = self._of_sources(catalog, filters)
-        elif (mask := self._unfiltered.get(catalog.scope)) is None:  # type: ignore[assignment]
-            mask = self._unfiltered[catalog.scope] = self._of_sources(catalog, filters)
+    def matching(self, catalog: Catalog, expression: str) -> Ints:
+        return self._slot.take(self._postings.rows(catalog, expression))
+
+    def sum_by_source(self, values: Ints | Mask) -> Scores:
+        return np.bincount(self._run_sources, np.add.reduceat(values, self._run_starts, dtype=np.int32))
+
+    def allowed(self, catalog: Catalog, filters: Filters, *, undone: bool) -> "Allowed":
+        key = (catalog.scope, filters, undone)
+        if key not in self._allowed:
+            if len(self._allowed) >= KEPT_FILTERS:
+                self._allowed.clear()
+            self._allowed[key] = Allowed(self, self._filtered(catalog, filters, undone=undone))
+        return self._allowed[key]
+
+    def of_project(self, catalog: Catalog, project: Project) -> Mask:
+        """By source row."""
+        key = (catalog.scope, project)
+        if key not in self._projects:
+            if len(self._projects) >= KEPT_FILTERS:
+                self._projects.clear()
+            self._projects[key] = self._sources(retrieval.sources_of_project(catalog, project) if project.name else "")
+        return self._projects[key]
+
+    def _filtered(self, catalog: Catalog, filters: Filters, *, undone: bool) -> Mask:
+        sources = self._sources(retrieval.allowed_sources(catalog, filters))
+        mask = np.repeat(sources[self._run_sources], np.diff(self._run_starts, append=len(self.row)))
         if not (undone and catalog.scope.owner):
-            mask = mask & ~self.undone
+            mask &= ~self.undone
         if filters.since or filters.until:
             start, end = filters.times
-            mask = mask & (self.time >= start) & (self.time < end)
+            mask &= (self.time >= start) & (self.time < end)
         if filters.file:
-            mask = mask & self._mask(retrieval.drawers_touching(catalog, filters.file))
+            touching = np.zeros(len(self.row), np.bool_)
+            touching[self.slots(retrieval.drawers_touching(catalog, filters.file))] = True
+            mask &= touching
         return mask
 
-    def _mask(self, rows: retrieval.Integers) -> Mask:
-        mask = np.zeros(len(self.row), np.bool_)
-        mask[self.slots(rows)] = True
+    def _sources(self, listed: retrieval.Integers) -> Mask:
+        mask, rows = np.zeros(len(self.source_size), np.bool_), integers(listed)
+        mask[rows[rows < len(mask)]] = True  # a source may have no drawer
         return mask
 
-    def _of_sources(self, catalog: Catalog, filters: Filters) -> Mask:
-        return np.isin(self.source, integers(retrieval.allowed_sources(catalog, filters)), kind="table")
+
+class Allowed:
+    """The drawers that the scope and the filters leave. Every count that a search makes is of these alone."""
+
+    def __init__(self, view: View, mask: Mask) -> None:
+        self.mask, self.count = mask, int(np.count_nonzero(mask))
+        self.embedded = int(np.count_nonzero(mask & view.speech))
+        self.waiting = int(np.count_nonzero(mask & view.waiting))
+        self.sources: Mask = view.sum_by_source(mask) > 0
+        self._vector = view.vector
+
+    @cached_property
+    def vectors(self) -> Mask:
+        """By vector row."""
+        usable = np.zeros(self._vector.max(initial=0) + 1, np.bool_)
+        usable[self._vector[self.mask]] = True
+        usable[0] = False
+        return usable
 
 
 def best(scores: Scores, count: int) -> Ints:

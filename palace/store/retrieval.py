@@ -1,41 +1,19 @@
 """What a search reads, as whole columns.
 
-Which drawers a reader may see is settled once, by `columns` and `allowed_sources`. A search drops every other row
+Which drawers a reader may see is settled once, by `allowed_sources`. A search drops every other row
 that the keyword index gives before it counts anything, and `drawers.at_rows` checks the scope again.
 """
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from palace.core.requests import FileFilter, Filters, Project
 from palace.store import selection
 from palace.store.catalog import Catalog
 from palace.store.drawers import TOOL
 from palace.store.selection import AMONG, CURRENT, listed
-from palace.store.vectors import WAITING, model_tag
+from palace.store.vectors import model_tag
 
 Integers = str | None  # joined by commas, which hands over a column many times faster than its rows do
-
-
-class Columns(NamedTuple):
-    row: Integers
-    source: Integers
-    vector: Integers  # 0 for tool work and for what waits
-    size: Integers
-    time: Integers
-
-
-def columns(catalog: Catalog) -> Columns:
-    wanted = ", ".join(f"group_concat({name})" for name in ("row", "source", "ifnull(vector, 0)", "size", "time"))
-    return Columns(*catalog.rows(f"SELECT {wanted} FROM drawers INDEXED BY drawers_by_source")[0])
-
-
-def undone_drawers(catalog: Catalog) -> Integers:
-    return _integers(catalog, "SELECT group_concat(row) FROM drawers INDEXED BY drawers_undone WHERE undone")
-
-
-def waiting_drawers(catalog: Catalog) -> Integers:
-    return _integers(catalog, f"SELECT group_concat(row) FROM {WAITING}")
 
 
 def allowed_sources(catalog: Catalog, filters: Filters) -> Integers:
@@ -58,16 +36,23 @@ def drawers_touching(catalog: Catalog, file: FileFilter) -> Integers:
     return _integers(catalog, query, *touched.arguments)
 
 
-def drawers_matching(catalog: Catalog, expression: str) -> Integers:
+def drawers_matching(catalog: Catalog, expression: str, from_row: int) -> Integers:
     """`expression` is in FTS5's query language."""
-    return _integers(catalog, "SELECT group_concat(rowid) FROM words WHERE words MATCH ?", expression)
+    query = "SELECT group_concat(rowid) FROM words WHERE words MATCH ?"
+    if not from_row:  # a bound is checked on every row
+        return _integers(catalog, query, expression)
+    return _integers(catalog, f"{query} AND rowid >= ?", expression, from_row)
 
 
-def drawers_holding(catalog: Catalog, text: str) -> Integers:
-    """It reads every drawer."""
-    return _integers(
-        catalog, "SELECT group_concat(row) FROM drawers WHERE instr(text, ?1) OR instr(text, lower(?1))", text
-    )
+def drawers_of_vectors(catalog: Catalog, vectors: Iterable[int]) -> Integers:
+    return _integers(catalog, f"SELECT group_concat(row) FROM drawers WHERE vector {AMONG}", listed(vectors))
+
+
+def drawers_holding(catalog: Catalog, text: str, from_row: int) -> Integers:
+    """It reads every drawer from that row on."""
+    query = """SELECT group_concat(row) FROM drawers
+        WHERE row >= ?2 AND (instr(text, ?1) OR (lower(?1) != ?1 AND instr(text, lower(?1))))"""
+    return _integers(catalog, query, text, from_row)
 
 
 def texts(catalog: Catalog, drawers: Iterable[int]) -> dict[int, str]:

@@ -32,6 +32,7 @@ def copy_to(catalog: Catalog, path: Path) -> None:
 
 def rebuild_keywords(catalog: Catalog) -> None:
     catalog.run("INSERT INTO words (words) VALUES ('rebuild')")
+    catalog.mark_changed()
 
 
 def mend_keywords(catalog: Catalog) -> None:

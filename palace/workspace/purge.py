@@ -39,6 +39,7 @@ def finish(space: Workspace, catalog: Catalog) -> None:
     if not space.config.chroma:
         space.tend_index(catalog)
         return
+    space.pack_shelves(catalog)
     try:
         space.index.rebuild(catalog, space.progress)
     except IndexUnavailable as error:

@@ -14,7 +14,7 @@ from palace.core.errors import IndexUnavailable, PalaceError, Warn
 from palace.core.files import holding, open_lock
 from palace.core.progress import Progress, silent
 from palace.core.scope import EVERYTHING, Scope
-from palace.store import database, vectors
+from palace.store import database, shelves, vectors
 from palace.store.catalog import Catalog
 from palace.store.machine import adopt_this_machine
 
@@ -140,8 +140,15 @@ class Workspace:
             miner().embed_waiting(self.progress)
         vectors.drop_released(catalog)
 
+    def pack_shelves(self, catalog: Catalog) -> None:
+        if shelves.unpacked(catalog):
+            from palace.index.shelf import pack_full
+
+            pack_full(catalog, self.progress)
+
     def tend_index(self, catalog: Catalog, *, fully: bool = False) -> None:
         """The catalog has everything by now, so trouble with the index is a warning."""
+        self.pack_shelves(catalog)
         if self.config.vectors != "exact":
             try:
                 self.index.catch_up(catalog, self.progress, self.warn, fully=fully)

@@ -1,139 +1,218 @@
-"""Measure large palaces: search under each plan, repair, memory, bytes, and HNSW's recall against the scan.
+"""Measure how palace's work grows with the palace. Run it on Linux, with the Python that palace is installed in.
 
-Each drawer is four random sentences of the given sets, and goes through the real miner. Its vector is the
-sum of those sentences' real vectors, so the words and the geometry are realistic and nothing takes hours.
-Run it with the Python that palace is installed in.
+Times are processor seconds, Chroma's included. `filler.py` says what the drawers are. Each palace has a scratch
+home, and with `--keep` those that exist are used again.
 """
 
 import argparse
+import ctypes
 import json
 import random
-import re
+import resource
 import statistics
-import subprocess
 import sys
 import tempfile
-from contextlib import closing
-from datetime import UTC, datetime
+import time
 from pathlib import Path
 
 import corpus
 from products import Palace
 from speed import QUESTIONS
 
-PER_DOC = 50
+JOBS = ("search", "recall", "write", "doctor", "snapshot", "repair", "forget")
+ASKED, AFTER_WRITES, RUNS = 300, 7, 5
 
 
-class Composed:
-    """Stands in for the model while a palace is filled."""
-
-    workers, batch, window = 1, 32, 254
-
-    def __init__(self, real, sentences):
-        self.name, self._real = real.name, real
-        self._known = dict(zip(sentences, real.embed(sentences), strict=True))
-
-    def spans(self, text):
-        return [word.span() for word in re.finditer(r"\S+", text)]
-
-    def embed(self, texts, *, query=False):
-        return [self._compose(text) for text in texts]
-
-    def _compose(self, text):
-        import numpy as np
-
-        from palace.embedding.vectors import Embedding
-
-        parts = [(text.index(line), self._known[line]) for line in text.split("\n") if line in self._known]
-        noise = np.random.default_rng(hash(text) % 2**32).normal(0, 0.01, 384).astype(np.float32)
-        vector = sum(part.vector for _, part in parts) + noise
-        spans = [(start + at, end + at) for at, part in parts for start, end in part.spans]
-        return Embedding(vector / np.linalg.norm(vector), np.vstack([part.tokens for _, part in parts]), spans)
+def folder(home: Path) -> Path:
+    return home / ".local/share/palace"
 
 
-def fill(args) -> None:
-    """In the scratch home. A third of the drawers repeat ten texts, exactly or nearly, when asked to."""
+def cost(palace: Palace, *command: object) -> dict:
+    def spent() -> float:
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+    before, found = spent(), palace.run(*command)
+    return {"s": round(spent() - before, 2), "wall s": round(found.seconds, 2), "MB": round(found.peak_mb)}
+
+
+def usual(costs: list[dict]) -> dict:
+    return {key: max(one[key] for one in costs) if key == "MB" else middle(costs, key) for key in costs[0]}
+
+
+def middle(costs: list[dict], key: str) -> float:
+    return round(statistics.median(one[key] for one in costs), 2)
+
+
+def questions(args) -> list[str]:
+    """The sets' own, each asked once."""
+    asked = {question["query"] for path in args.sets for data in corpus.load(path) for question in data["queries"]}
+    return random.Random(0).sample(sorted(asked), min(ASKED, len(asked)))
+
+
+def fill(args) -> dict:
+    from filler import Filler
+    from palace import embedding
+    from palace.core.config import DEFAULT_MODEL
+
+    filler = Filler(embedding.load(DEFAULT_MODEL), [data for path in args.sets for data in corpus.load(path)])
+    filler.fill(folder(Path.home()), int(Path.home().name), args.churn)
+    return {}
+
+
+def processor_time(space) -> float:
+    """Of this process and of its Chroma."""
+    if not (worker := space.index._worker):
+        return time.process_time()
+    clock = ctypes.c_int()
+    ctypes.CDLL(None).clock_getcpuclockid(worker._process.pid, ctypes.byref(clock))
+    return time.process_time() + time.clock_gettime(clock.value)
+
+
+def warm(args) -> dict:
+    import palace
+
+    with palace.Palace() as opened:
+        space = opened._service._space
+
+        def ask(question: str) -> dict:
+            before, started = processor_time(space), time.perf_counter()
+            opened.search(question, limit=5)
+            return {"ms": 1000 * (processor_time(space) - before), "wall ms": 1000 * (time.perf_counter() - started)}
+
+        for question in QUESTIONS:
+            ask(question)
+        if space.index._worker:  # it was started, and is the plan once Chroma has been imported
+            space.index.start().ready(wait=True)
+        first = ask(QUESTIONS[0])
+        costs, after_writes = [ask(question) for question in questions(args)], []
+        for question in questions(args)[:AFTER_WRITES]:
+            opened.note(f"The time is {time.time()}.")
+            after_writes.append(ask(f"{question} again"))
+        times = [one["ms"] for one in costs]
+        return usual(costs) | {
+            "mean ms": round(statistics.mean(times), 1),
+            "slowest tenth ms": round(statistics.quantiles(times, n=10)[-1], 1),
+            "after a write ms": middle(after_writes, "ms"),
+            "first of the plan ms": round(first["ms"]),
+            "plan": space.searcher.nearest.plan,
+        }
+
+
+def recall(args) -> dict:
+    """The share of the ten nearest vectors, by a scan of its own, that each plan has among its ten."""
     import numpy as np
 
-    from palace.core.config import DEFAULT_MODEL
-    from palace.core.records import Source
+    from palace.core.requests import Filters
     from palace.embedding.vectors import unpack
-    from palace.ingest.miner import Miner
-    from palace.store import vectors
-    from palace.workspace.mining import mining
+    from palace.search.nearest import NEAREST, Nearest
+    from palace.search.view import View
     from palace.workspace.workspace import Workspace
 
-    corpora = [data for path in args.sets for data in corpus.load(path)]
-    texts = [turn["text"] for data in corpora for session in data.get("sessions", []) for turn in session["turns"]]
-    texts += [doc["text"] for data in corpora for doc in data.get("docs", [])]
-    found = {" ".join(part.split()) for text in texts for part in re.findall(r"[A-Z][^.!?#`~]{40,200}[.!?]", text)}
-    rng = random.Random(0)
-    sentences = rng.sample(sorted(found), min(len(found), 5000))
-    common = ["\n".join(rng.sample(sentences, 4)) for _ in range(10)]
-
-    def section() -> str:
-        if args.churn and rng.random() < 1 / 3:
-            return rng.choice(common) + rng.choice(["", f"\nRun {rng.random()}"])
-        return "\n".join(rng.sample(sentences, 4))
-
-    with closing(Workspace(None, print)) as space, mining(space) as catalog:
-        real = space.model(DEFAULT_MODEL)
-        model, docs = Composed(real, sentences), range(args.fill // PER_DOC)
-        for chosen in [docs, *(rng.sample(docs, len(docs) // 10) for _ in range(args.churn))]:
-            miner = Miner(catalog, model, "bench")
-            with catalog.transaction():
-                for n in chosen:
-                    text = "\n\n".join(f"# Part\n{section()}" for _ in range(PER_DOC))
-                    doc = Source("doc", f"/docs/{n}.md", "wing_bench", "docs", datetime.now(UTC), text=text)
-                    miner.save(miner.chunk(doc))
-            miner.embed_waiting()
-            vectors.drop_unused(catalog)
-            space.tend_index(catalog, fully=True)
-        hashes, blobs = zip(*catalog.rows("SELECT hash, vector FROM vectors"), strict=True)
-        matrix, hits = unpack(blobs), []
-        questions = [question["query"] for data in corpora for question in data["queries"]]
-        for asked in real.embed(rng.sample(questions, min(300, len(questions))), query=True):
-            served = set(space.index.nearest(catalog, asked.vector, 200))
-            hits += [hashes[n] in served for n in np.argsort(-(matrix @ asked.vector))[:10]]
-        print(statistics.mean(hits))
+    space, found = Workspace(None, print), {}
+    with space.reading() as catalog:
+        asked = np.array([one.vector for one in space.model(catalog.meta("model")).embed(questions(args), query=True)])
+        tenth, stored = np.full((len(asked), 10), -1.0, np.float32), catalog.db.execute("SELECT vector FROM vectors")
+        while blobs := [blob for (blob,) in stored.fetchmany(20_000)]:
+            tenth = np.partition(np.hstack([tenth, asked @ unpack(blobs).T]), -10)[:, -10:]
+        view, none = View(catalog), np.empty(0, np.int64)
+        allowed = view.allowed(catalog, Filters(), undone=False)
+        for setting in ("auto", "hnsw"):
+            shares = []
+            for query, least in zip(asked, tenth.min(axis=1), strict=True):
+                nearest = Nearest(space.index, print)  # as in a command, which searches once
+                cosines = nearest.cosines(catalog, view, query, allowed, none, setting, NEAREST)
+                shares.append(min(10, len(set(view.vector[cosines >= least - 1e-6].tolist()))) / 10)
+            found[nearest.plan] = round(statistics.mean(shares), 4)
+    space.close()
+    return found
 
 
-def measure(palace: Palace) -> dict:
-    row = {}
-    config = palace.home / ".config/palace/config.yaml"
-    config.parent.mkdir(parents=True, exist_ok=True)
-    for plan in ("auto", "exact", "hnsw"):
-        config.write_text(f"vectors: {plan}")
-        cold = [palace.search(question) for question in QUESTIONS]
-        # Enough of them that `auto` has had the time to import Chroma, if it wants to.
-        warm = palace.ask([f"{question} {n}" for n in range(60) for question in QUESTIONS], 5)[-100:]
-        row[plan] = {
-            "cold s": round(statistics.median(cost.seconds for cost in cold), 2),
-            "cold MB": round(max(cost.peak_mb for cost in cold)),
-            "warm ms": round(1000 * statistics.median(answer["seconds"] for answer in warm), 1),
-        }
-    repair, status = palace.repair(), json.loads(palace.run("palace", "status", "--json").output)
-    row |= {"repair s": round(repair.seconds, 1), "repair MB": round(repair.peak_mb)}
-    return {"drawers": status["drawers"], "bytes a drawer": status["bytes"] // status["drawers"]} | row
+def snapshot(args) -> dict:
+    from palace.store import upkeep
+    from palace.workspace.workspace import Workspace
+
+    with Workspace(None, print).writing() as catalog:
+        upkeep.take_snapshot(catalog)
+    return {}
+
+
+INSIDE = {job.__name__: job for job in (fill, warm, recall, snapshot)}
+
+
+def inside(job: str, args) -> list[object]:
+    """The command that runs a function of this file in a scratch home."""
+    return ["python", Path(__file__).absolute(), *args.sets, f"--inside={job}", f"--churn={args.churn}"]
+
+
+def one_more_exchange(palace: Palace) -> dict:
+    sys.path.insert(0, str(Path(__file__).parents[1]))
+    from histories import ClaudeCode
+
+    history, costs = ClaudeCode(palace.home / f"store-{time.time_ns()}", random.Random()), []
+    for _ in range(20):
+        history.talk()
+    for _ in range(RUNS + 1):
+        history.talk()
+        costs.append(cost(palace, "palace-session", "--agent", history.agent, "--path", history.store))
+    return usual(costs[1:])
+
+
+def measure(job: str, palaces: dict[int, Palace], args):
+    if job == "search":  # the sizes take turns, so that a busy moment falls on all of them
+        costs = [
+            {size: cost(palace, "palace", "search", question) for size, palace in palaces.items()}
+            for question in [*QUESTIONS, *questions(args)[:RUNS]]
+        ]
+        yield from ((size, "search command", usual([one[size] for one in costs])) for size in palaces)
+    for size, palace in palaces.items():
+        if job == "search":
+            yield size, "warm search", json.loads(palace.run(*inside("warm", args)).output)
+        elif job == "recall":
+            yield size, "recall@10", json.loads(palace.run(*inside("recall", args)).output)
+        elif job == "write":
+            yield size, "one more exchange", one_more_exchange(palace)
+            notes = [cost(palace, "palace", "note", f"The time is {time.time()}.") for _ in range(RUNS)]
+            yield size, "a note", usual(notes)
+        elif job == "snapshot":
+            yield size, job, cost(palace, *inside(job, args))
+        elif job == "forget":
+            note = json.loads(palace.run("palace", "note", f"Forget {time.time()}.", "--json").output)
+            yield size, job, cost(palace, "palace", "forget", note["id"], "--yes")
+        elif job == "repair":
+            yield size, job, cost(palace, "palace", "repair", "--yes")
+        else:
+            yield size, job, cost(palace, "palace", job)
+
+
+def show(size: int, work: str, figures: dict) -> None:
+    print(json.dumps({"drawers": size, "work": work} | figures), flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="+", type=lambda path: Path(path).absolute(), metavar="SET.json")
-    parser.add_argument("--drawers", type=int, nargs="+", default=[100_000])
+    parser.add_argument("--drawers", type=int, nargs="+", default=[1_500, 100_000])
+    parser.add_argument("--jobs", nargs="+", choices=JOBS, default=JOBS)
+    parser.add_argument("--keep", type=Path, help="a folder in which the palaces stay")
     parser.add_argument("--churn", type=int, default=0, help="repeat text, and rewrite a tenth this many times")
-    parser.add_argument("--fill", type=int, help=argparse.SUPPRESS)
+    parser.add_argument("--inside", choices=INSIDE, help=argparse.SUPPRESS)
     args = parser.parse_args()
-    if args.fill:
-        fill(args)
+    if args.inside:
+        print(json.dumps(INSIDE[args.inside](args)))
         return
-    for drawers in args.drawers:
-        with tempfile.TemporaryDirectory() as home:
-            palace = Palace(Path(sys.executable).parent, Path(home))
-            command = [sys.executable, __file__, *args.sets, f"--fill={drawers}", f"--churn={args.churn}"]
-            recall = float(subprocess.check_output(command, env=palace.env | {"PYTHONHASHSEED": "0"}))
-            row = {"drawers": drawers} if args.churn else measure(palace)
-        print(json.dumps(row | {"hnsw recall@10": round(recall, 4)}), flush=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        homes = Path(args.keep or scratch).absolute()
+        palaces = {size: Palace(Path(sys.executable).parent, homes / str(size)) for size in args.drawers}
+        for size, palace in palaces.items():
+            if not folder(palace.home).exists():
+                palace.run(*inside("fill", args))
+                palace.repair()
+            index = sum(path.stat().st_size for path in folder(palace.home).glob("index/**/*"))
+            catalog = (folder(palace.home) / "catalog.sqlite3").stat().st_size
+            show(size, "bytes a drawer", {"catalog": catalog // size, "index": index // size})
+        for job in args.jobs:
+            for row in measure(job, palaces, args):
+                show(*row)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,74 @@
+"""A shelf as arrays, whether it was packed or had to be read from its drawers, and the packing of full ones."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from palace.core.progress import Progress
+from palace.embedding.vectors import Floats, unpack
+from palace.index import sketch
+from palace.store import retrieval, shelves
+from palace.store.catalog import Catalog
+
+# In the order of `shelves.drawer_columns`. The vector is 0 for tool work and for what waits.
+COLUMNS = {"row": "<i4", "source": "<i4", "vector": "<i4", "size": "<i4", "time": "<i8", "flags": "u1"}
+
+
+class Shelf:
+    def __init__(self, catalog: Catalog, number: int, checksum: int | None = None) -> None:
+        self.number, self.checksum = number, checksum
+        data = None if checksum is None else shelves.columns(catalog, number)
+        self.columns = _read_columns(catalog, number) if data is None else _unpack_columns(data)
+        self._sketches: sketch.Sketches | None = None
+
+    @cached_property
+    def vectors(self) -> NDArray[np.int32]:
+        """The rows of its drawers' vectors, in order and each once."""
+        rows = np.sort(self.columns["vector"])
+        return rows[np.diff(rows, prepend=0) > 0]
+
+    def estimates(self, catalog: Catalog, query: Floats) -> Floats:
+        """Of the cosine of each of its `vectors`, of which it must have some."""
+        if self._sketches is None:
+            data = None if self.checksum is None else shelves.sketches(catalog, self.number)
+            self._sketches = sketch.unpack(data, len(self.vectors), len(query)) if data else self._sketch(catalog)
+        return self._sketches.estimates(query)
+
+    def pack(self, catalog: Catalog) -> None:
+        columns = b"".join(column.tobytes() for column in self.columns.values())
+        shelves.put(catalog, self.number, columns, sketch.pack(self._sketch(catalog)) if len(self.vectors) else b"")
+
+    def _sketch(self, catalog: Catalog) -> sketch.Sketches:
+        return sketch.of(unpack([blob for _, blob in retrieval.vectors(catalog, self.vectors.tolist())]))
+
+
+def every(catalog: Catalog, earlier: list[Shelf]) -> list[Shelf]:
+    """Those read `earlier` serve again if they are unchanged."""
+    checksums = shelves.checksums(catalog)
+    kept = {shelf.number: shelf for shelf in earlier if shelf.checksum == checksums.get(shelf.number, -1)}
+    return [kept.get(n) or Shelf(catalog, n, checksums.get(n)) for n in range(shelves.count(catalog))]
+
+
+def pack_full(catalog: Catalog, progress: Progress) -> None:
+    """Each in its own transaction, so that no note waits long."""
+    numbers = shelves.unpacked(catalog)
+    for done, number in enumerate(numbers):
+        progress("Packing", done, len(numbers))
+        with catalog.transaction():
+            Shelf(catalog, number).pack(catalog)
+
+
+def _read_columns(catalog: Catalog, number: int) -> dict[str, NDArray[Any]]:
+    texts = zip(COLUMNS.items(), shelves.drawer_columns(catalog, number), strict=True)
+    return {name: np.fromstring(text or "", np.int64, sep=",").astype(kind) for (name, kind), text in texts}
+
+
+def _unpack_columns(data: bytes) -> dict[str, NDArray[Any]]:
+    count = len(data) // sum(np.dtype(kind).itemsize for kind in COLUMNS.values())
+    columns, start = {}, 0
+    for name, kind in COLUMNS.items():
+        columns[name] = np.frombuffer(data, kind, count, start)
+        start += columns[name].nbytes
+    return columns
