@@ -48,6 +48,10 @@ class IndexDamaged(IndexUnavailable):
     """The vector index cannot be trusted and has to be rebuilt."""
 
 
+class EndpointDown(PalaceError):
+    """The embeddings endpoint does not answer, or not for now. Search goes by keywords instead."""
+
+
 class ServerDown(PalaceError):
     """The team server cannot be reached, or something else answers in its place."""
 

@@ -15,7 +15,7 @@ import msgspec
 import numpy as np
 
 from palace.core.config import Endpoint
-from palace.core.errors import PalaceError
+from palace.core.errors import EndpointDown, PalaceError
 from palace.core.paths import typed_path
 from palace.embedding.names import ModelName
 from palace.embedding.vectors import Embedding, Floats, Span
@@ -102,7 +102,7 @@ class EndpointModel:
                 response = self._client.post(self._url, json=body, timeout=timeout)
             except httpx2.HTTPError as error:
                 if not pauses or isinstance(error, httpx2.ReadTimeout):
-                    raise PalaceError(
+                    raise EndpointDown(
                         f"The embeddings endpoint {self._url} does not answer ({str(error) or type(error).__name__}). "
                         "Start its server, or correct `url` under `model:` in the config."
                     ) from None
@@ -155,7 +155,8 @@ class EndpointModel:
         said = _problem(response).message
         said = said.replace(self._key, "[key]") if self._key else said
         said = "".join(filter(str.isprintable, " ".join(said.split())))[:300].rstrip(".")
-        return PalaceError(f"The embeddings endpoint {self._url} answered {status} ({said or 'no reason'}). {remedy}")
+        error = EndpointDown if _may_pass(response) else PalaceError
+        return error(f"The embeddings endpoint {self._url} answered {status} ({said or 'no reason'}). {remedy}")
 
 
 def _problem(response: httpx2.Response) -> _Problem:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from palace.core.errors import Warn
 from palace.core.requests import Project
 from palace.embedding.vectors import Floats, Model
 from palace.search.nearest import Nearest
@@ -34,6 +35,7 @@ class Shelf:
     plan: str
     transcripts: "Transcripts"
     member: str  # empty for one's own
+    warn: Warn
 
 
 class Pool:

@@ -64,9 +64,12 @@ class Scored(NamedTuple):
 
 
 class Ranking:
-    """One query's signals over a pool. `here` says, by source, which are of the asker's project."""
+    """One query's signals over a pool. `here` says, by source, which are of the asker's project.
 
-    def __init__(self, pool: Pool, query: Query, meaning: Meaning, evidence: Evidence, here: Mask) -> None:
+    With no `meaning`, all speech is ranked like that which waits for its vectors.
+    """
+
+    def __init__(self, pool: Pool, query: Query, meaning: Meaning | None, evidence: Evidence, here: Mask) -> None:
         self._pool, self._query, self._meaning, self._evidence, self._here = pool, query, meaning, evidence, here
 
     def by_keyword(self, count: int) -> Ints:
@@ -111,18 +114,22 @@ class Ranking:
         return ~(self._pool.speech[slots] | self._pool.waiting[slots])
 
     def _cosines(self, cosines: Floats, slots: Ints) -> Scores:
-        known = self._meaning.scaled(cosines[slots])
+        known = self._meaning.scaled(cosines[slots]) if self._meaning else cosines[slots]
         return np.where(np.isnan(known), EXPECTED_COSINE.at(self._evidence.coverage[slots]), known)
 
     def _late(self, slots: Ints) -> Scores:
         late = EXPECTED_LATE.at(self._evidence.coverage[slots])
-        signs = self._pool.token_signs(slots) if len(self._meaning.tokens) else []
+        if not self._meaning or not len(self._meaning.tokens):
+            return late
+        signs = self._pool.token_signs(slots)
         if places := [place for place, stored in enumerate(signs) if stored]:
             late[places] = self._meaning.late([signs[place] for place in places], self._evidence.idf)
         return late
 
     def _source_meaning(self, slots: Ints) -> Scores:
         cosines = EXPECTED_SOURCE.at(self._evidence.coverage[slots])
+        if not self._meaning:
+            return cosines
         gists = self._pool.gists(slots)
         if places := [place for place, gist in enumerate(gists) if gist]:
             vectors = unpack([gists[place] for place in places])
@@ -137,8 +144,8 @@ class Ranking:
             start, end = (moment.timestamp() for moment in self._query.period)
             times = self._pool.time[slots]
             scores += DATE * (times >= start) * np.clip(1 - (times - end) / DATE_SLACK, 0, 1)
-        waiting = self._pool.waiting[slots] * self._evidence.coverage[slots]
-        scores += WAITING_WORDS * waiting + HERE * self._here[sources]
+        estimated = self._pool.waiting[slots] if self._meaning else ~self._is_tool_work(slots)
+        scores += WAITING_WORDS * estimated * self._evidence.coverage[slots] + HERE * self._here[sources]
         return scores
 
     def _varied(self, slots: Ints, scores: Scores, count: int) -> Ints:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from palace.core.errors import Warn
+from palace.core.errors import EndpointDown, Warn
 from palace.core.requests import Search
 from palace.core.results import Found
 from palace.embedding.vectors import Model
@@ -28,7 +28,7 @@ PLAINLY_GOOD = 2.2
 class Searcher:
     def __init__(self, index: Index, load_model: Callable[[str], Model], warn: Warn) -> None:
         self.nearest = Nearest(index, warn)
-        self._load_model = load_model
+        self._load_model, self._warn = load_model, warn
         self._view: View | None = None
         self._transcripts = Transcripts()
 
@@ -37,7 +37,9 @@ class Searcher:
         if self._view is None or self._view.state != catalog.meta("state"):
             self._view, self._transcripts = View(catalog, self._view), Transcripts()
         allowed = self._view.allowed(catalog, request.filters, undone=request.undone)
-        return Shelf(catalog, self._view, allowed, self._load_model, self.nearest, plan, self._transcripts, member)
+        return Shelf(
+            catalog, self._view, allowed, self._load_model, self.nearest, plan, self._transcripts, member, self._warn
+        )
 
 
 def search(shelves: Sequence[Shelf], request: Search) -> Found:
@@ -61,18 +63,19 @@ def _search(pool: Pool, model_name: str, request: Search) -> Found:
     for shelf in pool.shelves:
         shelf.nearest.check(shelf.catalog)
     model = pool.shelves[0].load_model(model_name)
-    asked, evidence = meaning.of(model, query.text), keywords.gather(pool, query)
-    corrections = spelling.corrections(pool, query, {*evidence.shares, *asked.whole_words})
+    asked, evidence = _meaning(model, query.text, pool.shelves[0].warn), keywords.gather(pool, query)
+    corrections = spelling.corrections(pool, query, {*evidence.shares, *(asked.whole_words if asked else ())})
     if corrections:
         query = parse(spelling.corrected(query.text, corrections))
-        asked, evidence = meaning.of(model, query.text), keywords.gather(pool, query)
+        asked = _meaning(model, query.text, pool.shelves[0].warn) if asked else None
+        evidence = keywords.gather(pool, query)
     query = query._replace(period=request.period)
 
     signals = Ranking(pool, query, asked, evidence, pool.of_project(request.here))
     count = max(ranking.RESCORED, 2 * request.limit)
     latest = signals.latest(count) if request.sort == "newest" else np.empty(0, np.int64)
     keyed = np.concatenate([signals.by_keyword(max(ranking.KEYWORD_CANDIDATES, count)), latest])
-    cosines = pool.cosines(asked.vector, keyed, count)
+    cosines = pool.cosines(asked.vector, keyed, count) if asked else np.full(len(pool.allowed), np.nan, np.float32)
     slots = np.union1d(signals.shortlist(cosines, keyed, count), latest)
     candidates = hits.candidates(pool, signals.rescore(cosines, slots))
 
@@ -90,6 +93,14 @@ def _search(pool: Pool, model_name: str, request: Search) -> Found:
         words={word: round(share, 3) for word, share in evidence.shares.items()},
         waiting=sum(shelf.allowed.waiting for shelf in pool.shelves),
     )
+
+
+def _meaning(model: Model, text: str, warn: Warn) -> meaning.Meaning | None:
+    try:
+        return meaning.of(model, text)
+    except EndpointDown as error:
+        warn(f"{error} This search went by keywords alone.")
+        return None
 
 
 def _latest(pool: Pool, limit: int) -> Found:

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from model_servers import Embeddings, Socks, serving
 
-from palace import PalaceError, embedding
+from palace import Palace, PalaceError, embedding
 from palace.core import config, paths
 from palace.embedding import endpoint
 from palace.embedding.vectors import pack
@@ -151,3 +151,26 @@ def test_a_palace_moves_to_an_endpoint_and_back(server, tmp_path):
         repair.reembed(opened)
     mine_docs(docs)
     assert holding("quokka") and not server.requests
+
+
+@pytest.mark.parametrize("trouble", ["stopped", "busy"])
+def test_search_goes_by_keywords_with_one_warning_while_the_endpoint_is_down(trouble, server, pauses, tmp_path):
+    connect(server)
+    texts = {"a.md": "The database is backed up nightly.", "b.md": "We eat pizza.", "c.md": "The database is big."}
+    mine_docs(write_tree(tmp_path / "d", texts))
+    if trouble == "stopped":
+        server.shutdown()
+        server.server_close()
+    else:
+        server.script = [BUSY] * 3
+    warnings = []
+    with Palace(warn=warnings.append) as palace:
+        hits = palace.search("nightly databsae")
+        assert [(hit.title, hit.weak) for hit in hits[:1]] == [("a.md", False)] and len(hits) == 2
+        down, corrected = warnings
+        assert server.url in down and "by keywords alone" in down and '"database"' in corrected
+        if trouble == "busy":
+            assert len(palace.search("nightly database")) == 3 and len(warnings) == 2
+            server.script = [(401, {"error": "wrong key"})]
+            with pytest.raises(PalaceError, match="wrong key"):
+                palace.search("pizza")
