@@ -39,11 +39,11 @@ def staged_folder(folder: Path) -> Wrapper:
         if not folder.is_dir():
             raise PalaceError(f"{folder} is not a folder. Name the stage, or one of its wings.")
         files = sorted(path for path, _ in files_under(folder.resolve()) if not path.name.startswith("."))
-        if files and not any(path.suffix == ".json" for path in files):
+        if files and not any(path.suffix.lower() == ".json" for path in files):
             raise UsageError(f"{folder} holds no staged files. For a project's docs, run `palace-docs` on it.")
         for path in files:
             with feed.guarded(str(path)):
-                if path.suffix == ".json":
+                if path.suffix.lower() == ".json":
                     feed.offer_staged(path)
                 elif path.suffix != stage.PART_SUFFIX:
                     feed.skip(str(path), "not a staged file")
@@ -71,6 +71,8 @@ def update(space: Workspace, *, dry_run: bool = False) -> Report:
     from palace_wrappers.docs import scan as docs
 
     def everything(feed: Feed) -> None:
+        for warning in feed.config.exclusion_warnings():
+            feed.warn(warning)
         session.stage_remembered(feed)
         docs.stage_remembered(feed)
 

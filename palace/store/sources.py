@@ -145,6 +145,7 @@ def matching(catalog: Catalog, filters: Filters) -> list[Row]:
 
 def newest(catalog: Catalog, filters: Filters, limit: int, *, sub_agents: bool = True) -> list[Row]:
     where = selection.of_sources(catalog, filters).also(CURRENT).also(f"(? OR {_top_level(catalog)})", sub_agents)
+    where = where.also("(parent = '' OR title != '' OR messages > 0)")  # not a reviewer that has been set aside
     return _select(catalog, where.sql, *where.arguments, limit, rest="ORDER BY time DESC, id LIMIT ?")
 
 

@@ -22,6 +22,12 @@ def stage_sessions(feed: Feed, agents: Sequence[str], path: Path | None, options
         raise UsageError("--path needs exactly one --agent, to say whose format it is.")
     if web := [agent for agent in agents if agent in WEB_AGENTS and not path]:
         raise UsageError(f"{web[0]} keeps nothing on this machine. Name its export with --path.")
+    for warning in feed.config.exclusion_warnings():
+        feed.warn(warning)
+    _stage(feed, agents, path, options)
+
+
+def _stage(feed: Feed, agents: Sequence[str], path: Path | None, options: Options) -> None:
     sought = sorted((spec(agent).name for agent in agents), key=list(TRACES).index) or LOCAL_AGENTS
     stagers: dict[str, Stager] = {}
     for agent in sought:  # in turn, since one agent's sessions can name the projects that hold another's store
@@ -39,7 +45,7 @@ def stage_sessions(feed: Feed, agents: Sequence[str], path: Path | None, options
     if options.session:
         if not feed.report.failures and not any(stager.met for stager in stagers.values()):
             whole_id = _completed(feed, options.session, list(stagers.values()))
-            stage_sessions(feed, agents, path, replace(options, session=whole_id))
+            _stage(feed, agents, path, replace(options, session=whole_id))
         return
     for agent in sought:
         # A place that gave nothing but errors is likely another agent's, and would fail every update.

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from palace.core.config import SESSIONS_WING, choose_room
 from palace.core.records import Source, Usage, count_messages, own_id, source_id, source_key
@@ -76,12 +77,20 @@ class Stager:
             return
         if session := entry.read():
             self.understood = True
-            self._offer(session, self._seen(session, place, stamp))
-            for child in session.sub_agents:
-                self._offer(child, self._seen(child, f"{place}#{storable(child.id)}", stamp))
+            self._offer_with_sub_agents(session, self._seen(session, place, stamp))
         elif wanted in place:
             self.met = True
             feed.skip(place, EMPTY, Seen(place, stamp, place, label=place, skipped=EMPTY))
+
+    def _offer_with_sub_agents(self, session: Session, seen: Seen) -> None:
+        """They are met only through their parent's place, so it is read again while this run's options skip one."""
+        children = [
+            (child, self._seen(child, f"{seen.place}#{storable(child.id)}", seen.stamp)) for child in session.sub_agents
+        ]
+        left_out = any(self._options.session or self._too_old(own) for _, own in children)
+        self._offer(session, seen._replace(stamp="") if left_out and not self._too_old(seen) else seen)
+        for child, own in children:
+            self._offer(child, own)
 
     def _offer(self, session: Session, seen: Seen) -> None:
         feed = self._feed
@@ -94,8 +103,11 @@ class Stager:
         if not self._too_old(seen):
             feed.count(_usage(given, session))
         if session.internal:
-            feed.skip(seen.label, INTERNAL, seen._replace(skipped=INTERNAL))
-            return
+            seen = seen._replace(skipped=INTERNAL, checkpoint="")
+            if not (set_aside := self._set_aside(seen.key)):
+                feed.skip(seen.label, INTERNAL, seen)
+                return
+            given = set_aside
         if origin and not session.turns and not feed.holds(seen.key):
             feed.skip(seen.label, HANDED_OVER, seen._replace(skipped=HANDED_OVER))
             return
@@ -107,6 +119,14 @@ class Stager:
         seen = seen._replace(messages=messages)
         if not self._passed_over(seen, source.heading):
             feed.offer(source, seen, f"{seen.label}  {source.heading}", _reading(session))
+
+    def _set_aside(self, key: str) -> Source | None:
+        """What an earlier reader filed of an internal session, as undone: out of search, while cited ids still open."""
+        if not (filed := self._feed.filed(key)):
+            return None
+        held = self._feed.record(filed)
+        turns = tuple(replace(turn, undone=True) for turn in held.turns)
+        return replace(held, turns=turns, title="") if turns != held.turns else None
 
     def _read_on(self, entry: Entry, before: Seen, stamp: str) -> bool:
         """File only the end of a session that has grown, and say whether that could be done."""

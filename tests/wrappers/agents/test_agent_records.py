@@ -198,3 +198,17 @@ def test_gemini_prefers_the_log_and_finds_the_folder_by_its_hash(tmp_path):
     write(store / "tmp/edge-proxy/logs/session-1.jsonl", ["not a chat"])
     shutil.copy(TRANSCRIPTS["gemini"], next(store.rglob("*3350257b.json")).with_suffix(".jsonl"))
     assert only("gemini", store) == only("gemini", TRANSCRIPTS["gemini"])
+
+
+def test_a_pi_shell_command_on_an_old_entry_hides_nothing(tmp_path):
+    def entry(name, parent, **message):
+        return {"type": "message", "id": name, "parentId": parent, "timestamp": TIME, "message": message}
+
+    rows = [
+        {"type": "session", "version": 3, "id": "s", "timestamp": TIME},
+        entry("a", None, role="user", content="Prices?"),
+        entry("b", "a", role="assistant", content="Cents."),
+        entry("c", "a", role="bashExecution", command="make"),
+    ]
+    session = only("pi", write(tmp_path / "s.jsonl", rows))
+    assert (said(session), tools(session), session.undone) == (["Prices?", "Cents."], [Tool("bash", "make")], False)

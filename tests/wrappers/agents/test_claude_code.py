@@ -129,3 +129,57 @@ def test_a_branch_command_names_its_origin(tmp_path):
     rows = [*(row | {"forkedFrom": {"sessionId": "s0"}} for row in OPENING), claude_row("x", "e", "user", "Tax?")]
     session = only("claude-code", write(tmp_path / "s1.jsonl", rows))
     assert (session.forked_from, [turn.copied for turn in session.turns]) == ("s0", [True] * 4 + [False])
+
+
+@pytest.mark.parametrize("frame", ["[Request interrupted by user]", "Base directory for this skill: /x\n\nSort."])
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_clients_block_beside_a_typed_one_goes_alone(frame, step, tmp_path):
+    content = [{"type": "text", "text": text} for text in (frame, "Tax?")[::step]]
+    assert said(read(tmp_path, claude_row("x", "e", "user", content))) == [*SAID, "Tax?"]
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [("/tmp/a.log has it", True), ("<div> is off", True), ("/model opus", False), ("<agent-message>Hi", False)],
+)
+def test_a_queued_prompt_may_start_with_a_path_or_a_tag(text, kept, tmp_path):
+    queue = {"type": "queue-operation", "timestamp": OPENING[0]["timestamp"]}
+    session = read(tmp_path, queue | {"operation": "enqueue", "content": text}, queue | {"operation": "remove"})
+    assert said(session) == ([*SAID, text] if kept else SAID)
+
+
+@pytest.mark.parametrize("result", ["The user doesn't want to proceed.", "## Approved Plan:\nRound to even."])
+def test_a_plan_that_is_only_in_its_file_is_a_reply_once(result, tmp_path):
+    path = {"file_path": "/home/dev/.claude/plans/rounding.md"}
+    calls = {
+        "Write": path | {"content": "Round up."},
+        "Edit": path | {"old_string": "up", "new_string": "to even"},
+        "ExitPlanMode": {},
+    }
+    uses = [{"type": "tool_use", "id": name, "name": name, "input": given} for name, given in calls.items()]
+    answer = [{"type": "tool_result", "tool_use_id": "ExitPlanMode", "content": result}]
+    session = read(tmp_path, claude_row("x", "e", "assistant", uses), claude_row("y", "x", "user", answer))
+    assert said(session) == [*SAID, "Round to even."]
+
+
+SIDECHAINS = [
+    claude_row("p", None, "user", "Survey the taxes.", isSidechain=True),
+    claude_row("w", None, "user", "Warmup", isSidechain=True),
+    claude_row("q", "p", "assistant", "There are two.", isSidechain=True),
+    claude_row("v", "w", "assistant", "Ready.", isSidechain=True),
+]
+
+
+@pytest.mark.parametrize("place", [0, 3, 5])
+def test_sub_agents_in_their_parents_file_are_sessions_of_their_own(place, tmp_path):
+    session = only("claude-code", write(tmp_path / "s1.jsonl", [*OPENING[:place], *SIDECHAINS, *OPENING[place:]]))
+    assert (said(session), undone(session)) == (SAID, [])
+    assert [(one.id, one.parent, one.internal, said(one)) for one in session.sub_agents] == [
+        ("agent-p", "s1", False, ["Survey the taxes.", "There are two."]),
+        ("agent-w", "s1", True, ["Warmup", "Ready."]),
+    ]
+
+
+def test_a_file_may_hold_nothing_but_sub_agents(tmp_path):
+    session = only("claude-code", write(tmp_path / "s1.jsonl", SIDECHAINS))
+    assert (session.id, session.turns, len(session.sub_agents)) == ("s1", (), 2)

@@ -3,7 +3,10 @@
 import re
 
 _REASONING = re.compile(r"\s*<(think|thinking)>")
-# Private-use characters frame what a page draws as a widget. Only an entity's name is part of the sentence.
+# Private-use characters frame what a page draws as a widget. Of those, only a link and an entity's name are prose.
+_LINK = re.compile(
+    "\ue200url\ue202([^\ue200-\ue202]*+)(?:\ue202(https?://[^\ue200-\ue202]*+))?[^\ue200\ue201]{0,200}\ue201"
+)
 _WIDGET = re.compile('\ue200(?:entity\ue202\\["\\w*", ?"([^"\ue200\ue201]*)")?[^\ue200\ue201]*\ue201|[\ue200-\ue206]')
 _CITATION = re.compile(
     r"\u200b?(?:【[^【】†\n]{0,200}†[^【】\n]{0,200}】|(?:&#8203;)?:contentReference\[oaicite:\d+\]\{index=\d+\})"
@@ -20,7 +23,8 @@ def without_reasoning(reply: str) -> str:
 
 def without_citations(reply: str) -> str:
     """OpenAI's models mark their sources in ways that only its own pages can draw."""
-    return _CITATION.sub("", _WIDGET.sub(r"\1", reply))
+    linked = _LINK.sub(lambda link: f"[{link[1]}]({link[2]})" if link[2] else link[1], reply)
+    return _CITATION.sub("", _WIDGET.sub(r"\1", linked))
 
 
 def without_tags(text: str, *tags: str) -> str:

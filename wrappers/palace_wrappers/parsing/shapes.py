@@ -3,6 +3,7 @@
 import codecs
 import io
 import json
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import IO, Any, cast
 
@@ -107,9 +108,10 @@ def blocks(content: Any) -> list[Row]:
     return [{"type": "text", "text": item} if isinstance(item, str) else item for item in items]
 
 
-def text_of(content: Any) -> str:
+def text_of(content: Any, unframe: Callable[[str], str] = lambda text: text) -> str:
+    """Each block is unframed alone, so that a client's block never takes the person's along."""
     texts = (block["text"] for block in blocks(content) if block["type"].lower().endswith("text"))
-    return "\n\n".join(filter(None, texts))
+    return "\n\n".join(filter(None, map(unframe, filter(None, texts))))
 
 
 def inside(text: str, tag: str) -> str:

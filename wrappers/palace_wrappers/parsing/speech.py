@@ -11,6 +11,7 @@ from palace_wrappers.parsing.tools import plain_name
 _READ_BY_THE_PERSON = {
     "exitplanmode": ("plan", "summary"),
     "exitspecmode": ("title", "plan"),
+    "updateplan": ("explanation",),  # its steps are a checklist, which is repeated at every tick
     "taskcomplete": ("summary",),
     "sendusermessage": ("message",),
     "brief": ("message",),
@@ -45,6 +46,8 @@ def shown(name: str, arguments: object) -> str:
         with_options(_wording(question), question.get("options") or question.get("choices"))
         for question in _questions(name, arguments)
     )
+    if tool.startswith("messagecompose") and isinstance(drafts := arguments.get("variants"), list):
+        texts += (draft.get(key) for draft in drafts if isinstance(draft, dict) for key in ("subject", "body"))
     if tool in _WRITING:
         path = arguments.get("file_path") or arguments.get("filePath") or arguments.get("path")
         if isinstance(path, str) and _SHOWN_FILE.search(path.replace("\\", "/")):

@@ -16,6 +16,7 @@ class Tree:
         self._drafts: dict[int, Draft] = {}
         self._first_child: dict[str, int] = {}
         self._departures: set[int] = set()
+        self._asides: set[int] = set()
 
     def link(self, node: str, parent: str) -> bool:
         """Add a record, unless it is a repeat. A root's parent is empty."""
@@ -34,6 +35,10 @@ class Tree:
         """Mark a record with which the client says that the conversation has moved here."""
         self._departures.add(self.places[node])
 
+    def aside(self, node: str) -> None:
+        """Mark a record whose turn is no prompt or reply, such as a shell command that the person ran."""
+        self._asides.add(self.places[node])
+
     def turns(self, leaf: str = "") -> list[Draft]:
         """Every turn, with those off the live branch marked undone. It ends at `leaf`, or at the newest speech."""
         end = self.places.get(leaf, self._newest_speech())
@@ -47,10 +52,10 @@ class Tree:
         return [draft for draft, _ in merge(live.items(), others.items(), key=lambda held: held[1])]
 
     def _newest_speech(self) -> int:
-        said = (
+        said = {
             place for place, draft in self._drafts.items() if draft.role != "summary" and (draft.text or draft.tools)
-        )
-        return max([*said, *self._departures], default=len(self._parents) - 1)
+        }
+        return max((said - self._asides) | self._departures, default=len(self._parents) - 1)
 
     def _held(self, places: list[int]) -> dict[Draft, int]:
         """The turns of these records, each with the first place that holds it."""

@@ -9,8 +9,13 @@ _INJECTED = (
     "system-reminder", "ide_opened_file", "ide_selection", "ide_diagnostics", "user-prompt-submit-hook",
     "session-start-hook", "post-tool-use-hook", "fork-boilerplate",
 )  # fmt: skip
+_COMMANDS = (
+    "command-name", "command-message", "command-args", "command-contents", "skill-format", "local-command-caveat",
+    "local-command-stdout", "local-command-stderr", "bash-input", "bash-stdout", "bash-stderr",
+)  # fmt: skip
+_COMMAND_STARTS = tuple(f"<{tag}>" for tag in _COMMANDS)
 _NOT_TYPED = (
-    "<command-", "<local-command-", "<bash-", "<task-notification>", "<tick>", "[Request interrupted by user",
+    *_COMMAND_STARTS, "<local-command-", "<bash-", "<task-notification>", "<tick>", "[Request interrupted by user",
     "Caveat: The messages below were generated", "Base directory for this skill: ",
 )  # fmt: skip
 _STOCK = ("Tool loaded.", "(no content)")
@@ -38,6 +43,10 @@ def typed(stored: str) -> str:
     # The client's own commands start with their name. After any other, the arguments are the prompt.
     if start.startswith("<command-message>") and (arguments := inside(text, "command-args").strip()):
         return f"{inside(text, 'command-name')} {arguments}"
+    if start.startswith(_COMMAND_STARTS):
+        text = start = without(text, *_COMMANDS).lstrip()
+        if start.startswith("<"):  # more of the client's elements
+            return ""
     if start.startswith(_NOT_TYPED) or text.strip() in _STOCK:
         return ""
     if start.startswith("<user-memory-input>"):

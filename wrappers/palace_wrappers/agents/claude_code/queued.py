@@ -1,9 +1,13 @@
 """Prompts typed while a reply runs. Most are repeated by a row of their own, but some releases write none."""
 
+import re
 from datetime import datetime
 
 from palace_wrappers.agents.claude_code import frames
 from palace_wrappers.parsing.conversation import Draft
+
+# A slash command, or a notice in one of the client's elements. A path or a piece of HTML is neither.
+_NO_PROMPT = re.compile(r"\s*(/[\w:-]+(\s|$)|<[a-z]+[-_]|<channel\b)")
 
 
 class Queue:
@@ -16,7 +20,7 @@ class Queue:
 
     def add(self, draft: Draft, text: str) -> None:
         self.length += 1
-        if frames.typed(text).strip() and not text.lstrip().startswith(("/", "<")):
+        if frames.typed(text).strip() and not _NO_PROMPT.match(text):
             self.waiting[draft] = text.strip()
 
     def take(self, operation: str, text: str) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -60,4 +61,14 @@ def _read(path: str, warn: Warn, start: Bookmark | None = None) -> Session | Non
         if not start or call.time >= drafts[0].time:
             rows.spend(call)
     rows.calls = {name: rows.costs.priced(call) for name, call in rows.calls.items()}
-    return rows.finish(drafts, warn)
+    return _with_sub_agents(rows.finish(drafts, warn), rows)
+
+
+def _with_sub_agents(session: Session | None, rows: Rows) -> Session | None:
+    found = (own.session(own.turns()) for own in rows.sidechains.values())
+    sub_agents = tuple(
+        replace(one, calls=(), damaged=one.damaged or rows.log.damaged) for one in found if one and one.turns
+    )
+    if not sub_agents:
+        return session
+    return replace(session or Session(rows.id, sub_agents[-1].updated, ()), sub_agents=sub_agents, checkpoint="")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from palace_wrappers.agents.claude_code import frames
 from palace_wrappers.agents.claude_code.branches import Branches
+from palace_wrappers.agents.claude_code.plans import PlanFile
 from palace_wrappers.agents.claude_code.queued import Queue
 from palace_wrappers.agents.claude_code.usage import Costs, reply_calls
 from palace_wrappers.parsing.conversation import Draft
@@ -30,6 +31,9 @@ class Rows(Transcript):
         super().__init__(path, start)
         state = start.state if start else {}
         self.costs = Costs(state.get("costs", {}))
+        self.sidechains: dict[str, Rows] = {}  # the sub-agents that early releases wrote into their parent's file
+        self._sidechain_of: dict[str, str] = {}  # by row
+        self._plan = PlanFile()
         self._branches = Branches(self.need_whole, whole=start is None)
         self._queue = Queue(self.noise, state.get("queued", 0))
         self._earlier_titles: list[str] = state.get("titles", [])  # their kinds
@@ -57,10 +61,8 @@ class Rows(Transcript):
         return drafts
 
     def take(self, row: Row) -> bool:
-        if row.get("isSidechain") and self.id and not self.parent:
-            if row.get("type") == "assistant":  # early releases wrote sub-agents into their parent's file
-                self._pay(row, self.clock(row["timestamp"]))
-            return True
+        if row.get("isSidechain") and not self.parent and (self.id or not row.get("agentId")):
+            return self._pass_to_sub_agent(row)
         if not row.get("uuid"):
             return self._record(row)
         if (node := identifier(row["uuid"])) in self._seen:
@@ -71,6 +73,24 @@ class Rows(Transcript):
             return self._record(row)
         finally:
             self._branches.end()
+
+    def _pass_to_sub_agent(self, row: Row) -> bool:
+        """It is named after its first row. Its calls are its parent's, whose running cost covers them."""
+        self.need_whole()
+        self.id = self.id or string(row.get("sessionId"))
+        if row.get("type") == "assistant":
+            self._pay(row, self.clock(row["timestamp"]))
+        node, parent = string(row.get("uuid")), string(row.get("parentUuid"))
+        if not node:
+            return self._record(row)
+        if not parent or parent in self._seen:
+            name = node
+        else:  # after a damaged line, the newest one goes on
+            name = self._sidechain_of.get(parent) or next(reversed(self.sidechains), parent)
+        name = self._sidechain_of[node] = string(row.get("agentId")) or name
+        if name not in self.sidechains:
+            self.sidechains[name] = Rows(self.path, None)
+        return self.sidechains[name].take(row | {"agentId": name})
 
     def _record(self, row: Row) -> bool:
         kind = row.get("type")
@@ -159,16 +179,27 @@ class Rows(Transcript):
         draft = self._reply[1].say(without_reasoning(text_of(content)))
         for block in content:
             if block["type"] in ("tool_use", "server_tool_use", "mcp_tool_use"):
-                self.invoke(draft, block["id"], block["name"], block.get("input"))
+                self.invoke(draft, block["id"], block["name"], self._arguments(block))
             else:
                 self._account_for(block)
         self._branches.speak(draft)
         self._payers |= dict.fromkeys(self._pay(row, time), draft)
         return draft
 
+    def _arguments(self, call: Row) -> object:
+        arguments = call.get("input")
+        if not isinstance(arguments, dict):
+            return arguments
+        if call["name"] == "ExitPlanMode" and not arguments.get("plan"):
+            self.need_whole()
+            return arguments | {"plan": self._plan.text}
+        self._plan.follow(call["name"], arguments)
+        return arguments
+
     def _prompted(self, row: Row, time: datetime, content: list[Row]) -> Draft:
         stored = text_of(content)
-        draft = self.unframed("user", time, stored, frames.typed(stored) if frames.by_the_person(row) else "")
+        typed = text_of(content, frames.typed) if frames.by_the_person(row) else ""
+        draft = self.unframed("user", time, stored, typed)
         self.internal |= bool(self.parent) and not self._branches.newest and draft.text == "Warmup"
         results = [block for block in content if block["type"] == "tool_result"]
         if draft.text or (not results and frames.starts_a_reply(stored)):

@@ -3,7 +3,7 @@
 import re
 
 from palace_wrappers.parsing.frames import without_citations, without_reasoning, without_tags
-from palace_wrappers.parsing.shapes import Row, string, without
+from palace_wrappers.parsing.shapes import Row, string, text_of, without
 
 _NOT_TYPED = (
     "<environment_context>", "<user_instructions>", "# AGENTS.md instructions", "<skill>", "<turn_aborted>",
@@ -16,12 +16,10 @@ _REQUEST = re.compile(r"^## My request(?: for Codex)?:[ \t]*", re.MULTILINE)
 _SUMMARY_FRAME = re.compile(r"\AAnother language model started.*\n")
 
 
-def typed(stored: str) -> str:
-    start = stored.lstrip()
-    if start.startswith(_CONTEXT):
+def prompt(content: object) -> str:
+    stored = text_of(content, lambda text: "" if text.lstrip().startswith(_NOT_TYPED) else text)
+    if stored.lstrip().startswith(_CONTEXT):
         return _REQUEST.split(stored, maxsplit=1)[-1]
-    if start.startswith(_NOT_TYPED):
-        return ""
     return _REQUEST.sub("", stored, count=1)
 
 
@@ -44,6 +42,8 @@ def review(output: Row) -> str:
 def for_its_own_ends(meta: Row) -> bool:
     """Whether the client started this thread, to judge an approval, review, compact or tidy its memories."""
     source = meta.get("source")
+    if meta.get("thread_source") == "guardian_review":
+        return True
     if not isinstance(source, dict):
         return False
     purpose = source.get("subagent")

@@ -119,13 +119,13 @@ class Rollout(Transcript):
             self._replied(text, self.started)
         elif row["role"] == "user":
             self.cwd = self.cwd or inside(inside(text, "environment_context"), "cwd")
-            self._add(Draft("user", self.started).say(frames.typed(text)))
+            self._add(Draft("user", self.started).say(frames.prompt(row["content"])))
         return True
 
     def _event(self, event: Row, time: datetime) -> bool:
         kind = event["type"]
         if kind in ("user_message", "UserMessage"):
-            self._prompted(self._text(event["message" if kind == "user_message" else "content"]), time)
+            self._prompted(event["message" if kind == "user_message" else "content"], time)
         elif kind in ("agent_message", "AgentMessage"):
             self._replied(self._text(event["message" if kind == "agent_message" else "content"]), time)
         elif kind == "Plan":
@@ -158,8 +158,9 @@ class Rollout(Transcript):
         self._review = None
         return draft
 
-    def _prompted(self, stored: str, time: datetime) -> None:
-        prompt = self._add(self.unframed("user", time, stored, frames.typed(stored)))
+    def _prompted(self, content: object, time: datetime) -> None:
+        stored = self._text(content)
+        prompt = self._add(self.unframed("user", time, stored, frames.prompt(content)))
         if prompt.text or not stored:
             self._prompts.append(len(self.drafts) - 1)
             self._scripts.clear()

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from palace.core.records import Call
 from palace_wrappers.parsing.conversation import Conversation, Draft
+from palace_wrappers.parsing.frames import without_reasoning
 from palace_wrappers.parsing.shapes import DAMAGE, Row, blocks, count, identifier, inside, string, without
 
 _SHELL_FRAME = re.compile(r"^(</?untrusted_context>$|Process Group PGID: .*|Output: )", re.MULTILINE)
@@ -14,6 +15,7 @@ _CANNED = ("Got it. Thanks for the additional context!", "Got it. Thanks for the
 _NOT_TYPED = (
     "This is the Gemini CLI. We are setting up the context", "System: Please continue.", "[System: You previously ",
     "System: Potential loop detected.", "I ran the following shell command:\n", "[Function Response: ",
+    "Here is the user's editor context", "Here is a summary of changes in the user's editor context",
 )  # fmt: skip
 _PARTS = ("text", "thought", "thoughtSignature", "functionCall", "functionResponse", "inlineData", "fileData")
 
@@ -62,7 +64,7 @@ class Chat(Conversation):
     def _patch(self, patch: Row) -> None:
         for update in patch.get("updates", []):
             for draft in self._drafts.get(update["id"], [])[:1]:
-                text = _text(update.get("content"))
+                text = without_reasoning(_text(update.get("content")))
                 if draft.role == "assistant" and text.strip() not in draft.text:
                     draft.text = ""
                     draft.say(text)
@@ -84,13 +86,13 @@ class Chat(Conversation):
         content = row.get("displayContent") or row["content"]
         text = _text(content)
         if row["type"] == "gemini":
-            draft = self.unframed("assistant", time, text, "" if text.strip() in _CANNED else text)
+            draft = self.unframed("assistant", time, text, "" if text.strip() in _CANNED else without_reasoning(text))
         elif without(text, "scratchpad").lstrip().startswith("<state_snapshot>"):
             standing = ((name, self._drafts[name][0]) for name in self._live)
             self._compressed = {(old.role, old.text): name for name, old in standing} | {("assistant", ""): ""}
             draft = Draft("summary", time).say(inside(text, "state_snapshot"))
         else:
-            draft = self.unframed("user", time, text, "" if text.lstrip().startswith(_NOT_TYPED) else text)
+            draft = self.unframed("user", time, text, _typed(text))
         if draft.role != "summary" and (draft.role, draft.text) in self._compressed:
             self._originals[key] = self._compressed[draft.role, draft.text]
             return True
@@ -128,6 +130,8 @@ class Chat(Conversation):
 
 def _text(content: object) -> str:
     text = "".join(part.get("text", "") for part in blocks(content) if not part.get("thought"))
-    return without(text, "session_context", "loaded_context", "hook_context").partition(
-        "\n--- Content from referenced files"
-    )[0]
+    return without(text, "session_context", "loaded_context", "hook_context")
+
+
+def _typed(text: str) -> str:
+    return "" if text.lstrip().startswith(_NOT_TYPED) else text.partition("\n--- Content from referenced files")[0]

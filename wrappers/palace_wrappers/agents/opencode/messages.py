@@ -35,8 +35,8 @@ class Message(Conversation):
         self._has_parts = False
         self._texts: list[str] = []
         self._steps: list[Row] = []
-        if not (self.role or kind in _HOUSEKEEPING or string(kind).endswith("-switched")):
-            self.pass_over(data, "message", kind)
+        self._kind = kind
+        self._known = bool(self.role or kind in _HOUSEKEEPING or string(kind).endswith("-switched"))
 
     def add(self, part: Row, warn: Warn) -> None:
         self._has_parts = self.strange = True
@@ -49,6 +49,8 @@ class Message(Conversation):
     def turns(self, warn: Warn) -> list[Draft]:
         """Once every part is added."""
         if not self.role:
+            if not self._known:
+                self.pass_over([self._data, {"parts": self._texts}], "message", self._kind)
             return []
         if not self._has_parts:
             inline = self._data.get("summary" if self.role == "summary" else "text")

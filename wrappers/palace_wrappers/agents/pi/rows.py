@@ -103,6 +103,7 @@ class Rows(Transcript):
         elif role == "bashExecution" and not message.get("excludeFromContext"):
             output, failed = string(message.get("output")), bool(message.get("exitCode"))
             self._add(Draft("assistant", time, tools=[tool_call("bash", message["command"], output, failed=failed)]))
+            self.tree.aside(self._node)
         else:
             return role in ("system", "custom", "hookMessage", "bashExecution")
         self.pay(message, time)
@@ -153,6 +154,6 @@ def _typed(text: str) -> str:
     """pi puts a skill's body in place of its command, and the files of `@name` arguments before the prompt."""
     if (skill := _SKILL.match(text)) and (end := text.find("\n</skill>")) > 0:
         return f"/skill:{skill[1]} " + text[end:].removeprefix("\n</skill>").strip()
-    if (first := _FILE.search(text)) and (end := text.rfind("</file>")) > first.start():
+    if (first := _FILE.search(text)) and (end := f"{text}\n".rfind("</file>\n")) > first.start():
         return text[: first.start()] + text[end:].removeprefix("</file>").lstrip("\n")
     return text
