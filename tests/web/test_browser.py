@@ -164,7 +164,7 @@ def test_docs_are_browsed_by_wing_and_room_and_a_hit_opens_at_its_line(page):
     click(page, "docs/deploy.md")
     expect(page.locator(".document h1")).to_have_text("Deploying")
     page.goto("?q=marmalade+lever")
-    page.locator("[data-item]").first.click()
+    page.locator(".hit .lines").first.click()
     expect(page.locator("#here")).to_have_text("Rollback")
     expect(page.locator("#here")).to_be_in_viewport()
 

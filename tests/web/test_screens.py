@@ -2,6 +2,7 @@
 
 import html
 import re
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import nullcontext
 
 import pytest
@@ -9,14 +10,15 @@ from starlette.routing import Mount, Router
 from starlette.testclient import TestClient
 
 from palace import Palace
-from palace.core import limits
+from palace.core import limits, paths
+from palace.core.files import locked
 from palace.service.combining import TEAM_READS, for_one_palace, marked
 from palace.service.local import LocalService
 from palace.service.relay import Relay, invoke
 from palace.web.app import build_app
 from palace.web.screens.reading import WINDOW
 from palace.web.visit import warn
-from support import space
+from support import put_session, run, space
 
 
 def said(answer):
@@ -82,6 +84,25 @@ def test_forgetting_stops_if_more_would_go_than_was_shown(client):
         answer = client.post("/forget", data={"project": "scratch", "shown": shown})
         assert "nothing was erased" in said(answer) and "Second thought." in said(answer)
         assert len(palace.notes(project="scratch")) == 2
+
+
+def test_a_mine_runs_beside_the_page_and_its_text_is_found_at_once(client):
+    assert "kayak" not in client.get("/?q=paddling").text
+    put_session("beside", "What do we take paddling?", "The red kayak.", "Fine.", cwd="/home/dev/src/river")
+    assert "Waiting" not in run("palace-session").stderr
+    assert "kayak" in client.get("/?q=paddling").text
+
+
+def test_reading_goes_on_while_forgetting_waits_for_a_mine(client):
+    with Palace() as palace:
+        asked = {"id": palace.note("A passing thought.", project="scratch-2").id}
+    asked["shown"] = re.search(r'name="shown" value="(\w+)"', client.get("/forget", params=asked).text)[1]
+    with ThreadPoolExecutor() as pool:
+        with locked(paths.palace_home() / "mine.lock"):
+            forgetting = pool.submit(client.post, "/forget", data=asked)
+            assert not wait([forgetting], timeout=0.5).done
+            assert "A passing thought." in client.get("/notes").text
+        assert "Erased 1 source." in " ".join(said(forgetting.result()).split())
 
 
 class AllShared(Relay):

@@ -177,8 +177,12 @@ addEventListener("click", (event) => {
     const element = event.target.closest(selector);
     if (element) {
       event.preventDefault();
-      act(element);
+      return act(element);
     }
+  }
+  // All of a hit opens it, and yet its text can be selected.
+  if (!event.target.closest("a") && getSelection().isCollapsed) {
+    event.target.closest(".hit")?.querySelector("[data-item]").click();
   }
 });
 
