@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 import genai_prices
 
@@ -32,25 +33,30 @@ class PriceList:
     def _listed(self, call: Call, model: str, provider: str) -> float | None:
         if (model, provider) in self._unlisted:
             return None
-        tokens = genai_prices.Usage(
-            input_tokens=call.input + call.cache_read + call.cache_write,
-            cache_read_tokens=call.cache_read,
-            cache_write_tokens=call.cache_write,
-            cache_write_1h_tokens=min(call.cache_write_1h, call.cache_write),
-            output_tokens=call.output,
-        )
         try:
-            found = genai_prices.calc_price(
-                tokens,
-                model,
-                provider_id=provider or None,
-                genai_request_timestamp=call.time,
-                price_context=_CONTEXTS.get(call.tier),
-            )
+            return _list_price(call, model, provider)
         except LookupError:
             self._unlisted.add((model, provider))
             return None
-        return float(found.total_price)
+
+
+@lru_cache(maxsize=100_000)  # pricing is most of the work, and the page asks about the same calls at every click
+def _list_price(call: Call, model: str, provider: str) -> float:
+    tokens = genai_prices.Usage(
+        input_tokens=call.input + call.cache_read + call.cache_write,
+        cache_read_tokens=call.cache_read,
+        cache_write_tokens=call.cache_write,
+        cache_write_1h_tokens=min(call.cache_write_1h, call.cache_write),
+        output_tokens=call.output,
+    )
+    found = genai_prices.calc_price(
+        tokens,
+        model,
+        provider_id=provider or None,
+        genai_request_timestamp=call.time,
+        price_context=_CONTEXTS.get(call.tier),
+    )
+    return float(found.total_price)
 
 
 def _at(price: Price, call: Call) -> float:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -32,21 +32,28 @@ class Marker:
         self._names = [*exact, *wanted]
         choices = [re.escape(_folded(text)) for text in exact] + [_any_form(_folded(word)) for word in wanted]
         self._pattern = re.compile("|".join(f"({choice})" for choice in choices) or "(?!)", re.IGNORECASE)
+        beginnings = [_folded(text) for text in exact] + [_ENDING.sub("", _folded(word)) for word in wanted]
+        self._beginning = re.compile("|".join(re.escape(text.lower()) for text in beginnings) or "(?!)")
 
     @classmethod
     def of(cls, found: Found) -> "Marker":
         return cls(found.words, (literal.text for literal in parse(found.query).literals))
 
     def find(self, text: str) -> list[Mark]:
-        folded = _folded(text)
-        marks = [
-            Mark(*match.span(), self._names[(match.lastindex or 1) - 1]) for match in self._pattern.finditer(folded)
-        ]
+        marks = [Mark(*match.span(), self._names[(match.lastindex or 1) - 1]) for match in self._matches(_folded(text))]
         if text.isascii() or not marks:
             return marks
         # Folding changes lengths. An accent has no place of its own, and so stays with its letter.
         places = [place for place, char in enumerate(text) for _ in _folded_char(char)] + [len(text)]
         return [Mark(places[start], max(places[end], places[end - 1] + 1), word) for start, end, word in marks]
+
+    def _matches(self, folded: str) -> Iterator[re.Match[str]]:
+        """The pattern is slow, so it is tried only where one of the words begins."""
+        lowered, place = folded.lower(), 0
+        while beginning := self._beginning.search(lowered, place):
+            if match := self._pattern.match(folded, beginning.start()):
+                yield match
+            place = match.end() if match else beginning.start() + 1
 
     def coverage(self, text: str) -> float:
         """The share of the query's weight that the text holds."""
