@@ -40,8 +40,9 @@ def serve(listener: socket.socket, base: str, *, open_browser: bool, announce: C
     with _new_palace() as reader, closing(Hosting()) as host:
 
         def palace_for(request: Request) -> AbstractContextManager[Palace]:
-            """A write may wait for a mine. It has a `Palace` of its own, so that no read waits with it."""
-            return _new_palace() if request.method == "POST" else nullcontext(reader)
+            """A write may wait for a mine, and usage can take seconds. Each gets its own, so no search waits too."""
+            is_slow = request.method == "POST" or request.url.path == f"{base}/usage"
+            return _new_palace() if is_slow else nullcontext(reader)
 
         guard = KeyGuard(Router([Mount(base, build_app(palace_for, host=host, base=base))]), base, port)
         address = f"http://127.0.0.1:{port}{base}/?key="

@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
 from markdown_it.utils import OptionsDict
-from markupsafe import Markup
+from markupsafe import Markup, escape
 from pygments.formatters.html import HtmlFormatter
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
@@ -26,7 +26,7 @@ Marking = Callable[[str], list[tuple[str, bool]]]  # a text in pieces, each with
 
 _WEB_ADDRESS = re.compile(r"(https?://|mailto:)", re.IGNORECASE)
 _FRONT_MATTER = re.compile(r"\A---\n((?:[\w-]+:.*\n)(?:.*\n)*?)---\n")
-_MARK = Markup("<mark>{}</mark>")
+_INLINE_MARKUP = re.compile(r"[*_`~\[<&\\]")  # most lines have none, and are spared the parser
 _OPEN_LINK = Markup('<a href="{}" rel="noreferrer" target="_blank">')
 
 
@@ -44,7 +44,10 @@ def inline(text: str, marking: Marking | None = None) -> Markup:
     """A line of an excerpt. A heading keeps its weight, and loses its size."""
     heading = re.match(r"\s*#{1,6} +", text)
     line = printable(text[heading.end() :] if heading else re.sub(r"^\s*[-*+] +", "• ", text))
-    html = Markup(_parser(chat=True).renderInline(line, {"marking": marking}))
+    if _INLINE_MARKUP.search(line):
+        html = Markup(_parser(chat=True).renderInline(line, {"marking": marking}))
+    else:
+        html = marked(line, marking)
     return Markup("<strong>{}</strong>").format(html) if heading else html
 
 
@@ -62,7 +65,7 @@ def document(text: str, line: int, marking: Marking | None) -> Markup:
 def marked(text: str, marking: Marking | None = None) -> Markup:
     """Plain text, with the words that were searched for marked."""
     pieces = marking(printable(text)) if marking else [(printable(text), False)]
-    return Markup().join(_MARK.format(piece) if is_match else piece for piece, is_match in pieces)
+    return Markup("".join(f"<mark>{escape(piece)}</mark>" if found else escape(piece) for piece, found in pieces))
 
 
 class _Renderer(RendererHTML):
