@@ -71,6 +71,10 @@ class Agent:
     write: Callable[[Handover], str] | None = None  # stores a new session for `resume`, and gives its id
 
 
+def from_seconds(seconds: float | str) -> datetime:
+    return from_ms(float(seconds) * 1000)
+
+
 def from_ms(milliseconds: float | str) -> datetime:
     """Exports also give the same time in seconds or microseconds, or as text. Since 2001, its size tells which."""
     number = float(milliseconds)

@@ -503,3 +503,14 @@ def test_aider_is_found_in_the_run_in_which_another_agent_names_its_project(comm
         log.write_text(log.read_text().replace("/home/dev", str(home)))
     run(*command)
     assert [hit.source for hit in holding("every 20 seconds")] == ["2026-12-25 18:29:02"]
+
+
+def test_goose_reads_the_same_with_its_times_in_milliseconds(home):
+    lay_out("goose", home)
+    clean = found("goose")
+    for table in ("messages", "usage_ledger"):
+        sql(
+            home / ".local/share/goose/sessions/sessions.db",
+            f"UPDATE {table} SET created_timestamp = created_timestamp * 1000",
+        )
+    assert found("goose") == clean

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from palace.core.errors import SourceError, Warn
+from palace.core.errors import Warn
 from palace_wrappers.parsing.jsonl import unreadable
+from palace_wrappers.parsing.listing import is_one_file, none_found
 
 
 def laid_out(
@@ -18,20 +19,14 @@ def laid_out(
     Only one of the `defaults` may be empty.
     """
     store = store.absolute()
-    try:
-        if store.is_file():
-            return [str(store)]
-        os.scandir(store).close()
-    except OSError as error:
-        raise unreadable(store, error) from error
+    if is_one_file(store):
+        return [str(store)]
     patterns = [pattern.split("/") for pattern in layout]
     for depth in range(max(map(len, patterns))):
         remaining = {tuple(parts[depth:] or parts[-1:]) for parts in patterns}
         if found := {path for parts in remaining for path in _matches(str(store), parts, but, warn)}:
             return sorted(found)
-    if not any(default.is_relative_to(store) for default in defaults):
-        raise SourceError(f"There is nothing from {agent} in {store}. Name its folder or one of its files.")
-    return []
+    return none_found(store, agent, defaults)
 
 
 def _matches(folder: str, parts: tuple[str, ...], but: Sequence[str], warn: Warn) -> Iterator[str]:

@@ -35,16 +35,28 @@ def transcripts(
     `folders` are where the agent's home keeps them. Only one of the `defaults` may be empty.
     """
     store = store.absolute()
+    if is_one_file(store):
+        return [str(store)]
+    found = walk(existing(*(store / name for name in folders)) or [store], wanted, warn)
+    return found or none_found(store, agent, defaults)
+
+
+def is_one_file(store: Path) -> bool:
+    """Otherwise it is a folder that can be listed."""
     try:
         if store.is_file():
-            return [str(store)]
+            return True
         os.scandir(store).close()
     except OSError as error:
         raise unreadable(store, error) from error
-    found = walk(existing(*(store / name for name in folders)) or [store], wanted, warn)
-    if not found and not any(default.is_relative_to(store) for default in defaults):
+    return False
+
+
+def none_found(store: Path, agent: str, defaults: Sequence[Path]) -> list[str]:
+    """An agent's usual store may be empty. Any other is likely the wrong folder."""
+    if not any(default.is_relative_to(store) for default in defaults):
         raise SourceError(f"There is nothing from {agent} in {store}. Name its folder or one of its files.")
-    return found
+    return []
 
 
 def walk(roots: Iterable[Path], wanted: Callable[[str], bool], warn: Warn, *, deep: bool = True) -> list[str]:

@@ -197,7 +197,7 @@ class _Task(Conversation):
         # Whether `tokensIn` includes the cache depends on the provider and the release. If it is smaller, it cannot.
         includes_cache = sent >= read + written and provider != "anthropic"
         call = Call(
-            f"{self.id} {row['ts']}",
+            f"{self.id} {time.timestamp()}",
             time,
             string(model.get("modelId")) or self._model,
             input=sent - read - written if includes_cache else sent,

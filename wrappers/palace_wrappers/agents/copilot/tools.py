@@ -25,7 +25,7 @@ def sub_agents_of(parts: list[Row], metadata: Row) -> list[SubAgent]:
     sent = [call for call in _calls(metadata) if call["name"] == _DELEGATING]
     results = embedded(metadata.get("toolCallResults"))
     for call in sent:
-        task = embedded(call.get("arguments")) | {"result": _texts(results.get(call.get("id")))}
+        task = embedded(call.get("arguments")) | {"result": _texts(results.get(string(call.get("id"))))}
         # The two records can give one call different ids.
         name = next((name for name in tasks if tasks[name].get("prompt") == task.get("prompt")), string(call.get("id")))
         tasks[name] = task | {key: value for key, value in tasks.get(name, {}).items() if value}
@@ -72,7 +72,7 @@ def tools_of(parts: list[Row], metadata: Row) -> list[Tool]:
         if call["name"].endswith(("askQuestions", "ask_questions", "reviewPlan")):
             continue  # kept as speech
         went_wrong = bool(arguments.get("command")) and str(arguments["command"]) in failed
-        output = "" if call["name"] == _DELEGATING else _texts(results.get(call.get("id")))
+        output = "" if call["name"] == _DELEGATING else _texts(results.get(string(call.get("id"))))
         tools.append(tool_call(call["name"], arguments, output, failed=went_wrong))
     return tools
 

@@ -19,7 +19,7 @@ from palace_wrappers.parsing.session_table import database_entries, each_alone, 
 from palace_wrappers.parsing.shapes import DAMAGE, Row, count, dollars, string
 from palace_wrappers.parsing.sqlite import capped
 from palace_wrappers.parsing.tools import tool_call
-from palace_wrappers.spec import Entry, Session, from_ms
+from palace_wrappers.spec import Entry, Session, from_seconds
 
 # A reply grows in place while it streams, and times are whole seconds.
 _LISTING = """SELECT id, id, title, updated_at, message_count, completion_tokens, cost,
@@ -97,7 +97,7 @@ class _Messages(Conversation):
         if row["role"] not in ("user", "assistant", "tool"):
             return bool(row["role"] == "system")
         role: Role = "summary" if row.get("is_summary_message") else "user" if row["role"] == "user" else "assistant"
-        draft = Draft(role, from_ms(row["created_at"] * 1000))  # seconds, though the schema says milliseconds
+        draft = Draft(role, from_seconds(row["created_at"]))  # though the schema says milliseconds
         self.updated = max(self.updated, draft.time)
         if row["model"]:
             self.model, self.provider = string(row["model"]), string(row.get("provider"))

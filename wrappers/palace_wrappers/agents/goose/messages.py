@@ -3,7 +3,7 @@
 from palace_wrappers.parsing.conversation import Conversation, Draft
 from palace_wrappers.parsing.frames import without_reasoning
 from palace_wrappers.parsing.shapes import Row, string, without
-from palace_wrappers.spec import from_ms
+from palace_wrappers.spec import from_seconds
 
 _NOT_SPEECH = frozenset({
     "thinking", "redactedThinking", "reasoning", "image", "document", "toolConfirmationRequest", "actionRequired",
@@ -23,7 +23,7 @@ class Messages(Conversation):
         role = message["role"]
         if role not in ("user", "assistant"):
             return False
-        time = from_ms(message["created"] * 1000)
+        time = from_seconds(message["created"])
         self.updated = max(self.updated, time)
         text = _text(message["content"], shown_to="user")
         if (message.get("metadata") or {}).get("userVisible") is False:

@@ -3,6 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterator
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 
@@ -14,9 +15,9 @@ from palace_wrappers.parsing.documents import embedded
 from palace_wrappers.parsing.jsonl import Log
 from palace_wrappers.parsing.listing import existing, stamp, transcripts
 from palace_wrappers.parsing.session_table import database_entries, json_column, read_rows
-from palace_wrappers.parsing.shapes import Row, count, dollars
+from palace_wrappers.parsing.shapes import DAMAGE, Row, count, dollars
 from palace_wrappers.parsing.sqlite import capped, table_names
-from palace_wrappers.spec import Entry, Session, from_ms
+from palace_wrappers.spec import Entry, Session, from_seconds
 
 # Goose counts each day's sessions from 1, on every machine, and uses a deleted one's number again. So such an id gets
 # its time of day. Ids from before 1.10 are longer, or are names.
@@ -115,13 +116,20 @@ def _spend(messages: Messages, header: Row, ledger: list[Row]) -> None:
     model = str(embedded(header.get("model_config_json")).get("model_name") or "")
     rest = {name: count(header.get(f"accumulated_{name}")) for name in _COUNTS}
     for row in ledger:
-        time, name = from_ms(count(row.get("created_timestamp")) % 2**32 * 1000), str(row.get("model") or model)
+        time, name = _spent_at(row, messages), str(row.get("model") or model)
         call, cost = f"{messages.id}:{row['id']}", dollars(row.get("cost"))
         messages.spend(Call(call, time, name, *_tokens(row), provider=provider, cost=cost))
         rest = {name: rest[name] - count(row.get(name)) for name in _COUNTS}
     if messages.drafts:
         time = messages.drafts[0].time
         messages.spend(Call(messages.id, time, model, *_tokens(rest), provider=provider, partial=True))
+
+
+def _spent_at(row: Row, messages: Messages) -> datetime:
+    try:
+        return from_seconds(row["created_timestamp"])
+    except DAMAGE:  # the call still counts
+        return messages.updated
 
 
 def _tokens(row: Row) -> tuple[int, int, int, int]:

@@ -16,7 +16,7 @@ from palace_wrappers.parsing.forks import mark_shared
 from palace_wrappers.parsing.jsonl import Log
 from palace_wrappers.parsing.listing import stamp
 from palace_wrappers.parsing.shapes import DAMAGE, Row, count, string
-from palace_wrappers.spec import Entry, Session, from_ms
+from palace_wrappers.spec import Entry, Session, from_seconds
 
 # A sub-agent's events are in its own log too, and a question is in its tool call.
 _HOUSEKEEPING = re.compile(
@@ -95,7 +95,7 @@ class _Events(Conversation):
     def take(self, row: Row) -> bool:
         if "type" in row:
             return bool(row["type"] == "metadata")
-        kind, payload, time = row["message"]["type"], row["message"]["payload"], from_ms(row["timestamp"] * 1000)
+        kind, payload, time = row["message"]["type"], row["message"]["payload"], from_seconds(row["timestamp"])
         self.updated = max(self.updated, time)
         match kind:
             case "TurnBegin" | "SteerInput":
@@ -122,7 +122,7 @@ class _Events(Conversation):
                 if usage := payload.get("token_usage"):
                     fresh, output_tokens, read, written = (count(usage.get(name)) for name in _COUNTS)
                     # A fork copies these rows, times and all. No model is named anywhere.
-                    call = f"{payload.get('message_id')}:{row['timestamp']}"
+                    call = f"{payload.get('message_id')}:{time.timestamp()}"
                     self.spend(Call(call, time, "", fresh, output_tokens, read, written))
             case _:
                 return _HOUSEKEEPING.fullmatch(kind) is not None

@@ -149,5 +149,5 @@ class _Events(Conversation):
     def _spend(self, row: Row, time: datetime) -> None:
         if not self._inherited(time):
             fresh, output, read, written = (count(row["usage"].get(name)) for name in _COUNTS)
-            call, model = f"{self.id}:{row['time']}:{fresh}:{output}", self._model or string(row.get("model"))
+            call, model = f"{self.id}:{time.timestamp()}:{fresh}:{output}", self._model or string(row.get("model"))
             self.spend(Call(call, time, model, fresh, output, read, written))
