@@ -43,6 +43,8 @@ def resumption(catalog: Catalog, ref: Ref) -> Resumption:
     with suppress(PalaceError):
         if resume := spec(row.agent).resume:
             return Resumption(resume(own_id(row.name)), sources.head(catalog, row).cwd)
+    if row.agent in LOCAL_AGENTS:
+        raise PalaceError(f"No command reopens this session: find it in {row.agent}'s editor. {instead}")
     raise PalaceError(f"There is no agent that could reopen this session. {instead}")
 
 

@@ -28,7 +28,7 @@ from editor_stores import (
 from palace.core.errors import PalaceError, SourceError
 from palace_wrappers.agents import spec, stores_of
 from reading import listed, sessions
-from support import configure, contents, files_with, holding, mine_sessions, moved
+from support import configure, contents, files_with, holding, mine_sessions, moved, run
 
 EXPECTED = json.loads((RECORDED / "expected.json").read_text())["stores"]
 AGENTS = ("cursor", "copilot", "cline", "roo", "kilo", "zed", "continue", "amp")
@@ -203,6 +203,13 @@ def test_an_editor_without_chats_is_no_error():
     save(".config/Code/User/workspaceStorage/0a1b/workspace.json", {})
     (store,) = stores_of("copilot")
     assert listed("copilot", store) == []
+
+
+def test_resume_sends_an_editors_chat_to_the_editor():
+    configure()
+    make_up("cursor-editor")
+    mine_sessions(min_messages=1)
+    assert "find it in cursor's editor" in run("palace", "resume", "c1", code=1).stderr
 
 
 def test_resume_commands():
