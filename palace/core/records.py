@@ -56,6 +56,16 @@ class Turn(Record, frozen=True):
     copied: bool = False  # a fork inherited it from the session it left
     undone: bool = False  # it left the live branch
 
+    @property
+    def is_blank(self) -> bool:
+        """It was forgotten or found to be noise, and only keeps the others' numbers."""
+        return not (self.text or self.tools)
+
+    @property
+    def work(self) -> str:
+        """Its tools' commands, paths and output, each on lines of its own."""
+        return "\n".join(text for tool in self.tools for text in (tool.command, *tool.paths, tool.output) if text)
+
 
 Count = Annotated[int, msgspec.Meta(ge=0, lt=2**62)]
 

@@ -46,3 +46,8 @@ def file_name(text: str) -> str:
 
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def said_lines(text: str) -> list[str]:
+    """The lines that are not blank, stripped."""
+    return [line.strip() for line in text.split("\n") if line.strip()]

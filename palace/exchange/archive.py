@@ -68,6 +68,8 @@ def export(space: Workspace, filters: Filters, out: BinaryIO) -> int:
         first = tombstones(catalog)  # so that an import never files what it is about to forget
         with suppress(UnknownName):  # a wing of docs, say
             spenders = {spender.key: spender for spender in usage.spenders(catalog, filters)}
+    if filters.file:  # which no usage can be asked for
+        spenders = {key: spender for key, spender in spenders.items() if key in chosen}
     out.writelines(msgspec.json.encode(line) + b"\n" for line in first)
     count = 0
     for key in dict.fromkeys([*chosen, *spenders]):

@@ -11,7 +11,8 @@ from palace.core.records import WRITTEN, Source, Usage, Version
 from palace.core.report import Outcome, Report, Status
 from palace.core.requests import Filters
 from palace.core.text import storable
-from palace.ingest import history
+from palace.exchange.readers import Copy, best_of_both
+from palace.ingest import gaps, history
 from palace.ingest.admit import Gate, KeptOut, admit_version
 from palace.ingest.batch import Batch
 from palace.store import blocks, filing, parts, sources, usage
@@ -86,6 +87,8 @@ class Merger:
         version = version and admit_version(version)
         try:
             source = Gate(self._space.config, self._blocklist).admit(given)
+            if self._keeps_gaps_empty(source):
+                source = Gate(self._space.config, self._blocklist).admit(source)
         except KeptOut as why:
             self.report.note(given.key, Outcome("skipped", f"{given.kind} {given.id}", str(why)))
             return
@@ -95,10 +98,13 @@ class Merger:
         if removed and (version is None or version.revision <= removed):
             self.report.note(source.key, Outcome("skipped", label, "deleted since"))
             return
+        combined = self._with_other_reading(Copy(source, version), stored) if stored and version else None
+        if combined:
+            source, version = combined
         same = stored and stored.digest == parts.content_digest(source)
         status: Status = "unchanged" if same else "changed" if stored else "new"
         took_back = given.undone and not any(turn.undone for turn in given.turns)
-        if stored and not self._supersedes(source, version, stored, took_back):
+        if stored and not combined and not self._supersedes(source, version, stored, took_back):
             self.report.note(source.key, Outcome("unchanged", label))
         elif not self.catalog.writable:
             self.report.note(source.key, Outcome(status, label))
@@ -113,6 +119,26 @@ class Merger:
         if self.catalog.writable and (admitted := Gate(self._space.config, self._blocklist).admit_usage(given)):
             write = partial(usage.add, self.catalog, admitted, spender.author, spender.machine)
             self._batch.add_source(write, f"usage of {admitted.key}", CALL_CHARS * len(admitted.calls))
+
+    def _keeps_gaps_empty(self, source: Source) -> bool:
+        """A line may have been forgotten in the words of an older reader than the other copy's."""
+        stored = self.stored(source.key)
+        if not (stored and self.catalog.writable) or stored.reader == source.reader or self._blocklist.is_empty:
+            return False
+        older, newer = sorted([sources.record(self.catalog, stored), source], key=lambda copy: copy.reader)
+        with self.catalog.transaction():
+            if not gaps.keep_empty(self.catalog, older, newer):
+                return False
+            if newer is not source:
+                purge.demand(self.catalog)
+        self._blocklist = Blocklist(self.catalog)
+        return True
+
+    def _with_other_reading(self, given: Copy, stored: sources.Row) -> Copy | None:
+        if stored.reader == given.source.reader:
+            return None
+        held = self._blocklist.apply(sources.record(self.catalog, stored))
+        return best_of_both(given, Copy(held, stored.version)) if held else None
 
     def _land(self, chunked: "Chunked", version: Version | None, vectors: Sequence[Packed], outcome: Outcome) -> None:
         if vectors:

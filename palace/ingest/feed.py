@@ -20,7 +20,7 @@ from palace.core.progress import Progress
 from palace.core.projects import Projects
 from palace.core.records import Source, Tail, Usage, digest, source_key
 from palace.core.report import Outcome, Report, Status
-from palace.ingest import sessions, stage
+from palace.ingest import gaps, sessions, stage
 from palace.ingest.admit import Gate, KeptOut
 from palace.ingest.batch import Batch
 from palace.ingest.history import Reading
@@ -53,7 +53,8 @@ class Feed:
         self.machine: str = catalog.meta("machine") or ""
         self._catalog, self._machine_name, self._miner = catalog, machine_name, miner
         self._stage = stage.folder_of(catalog.home, claim=catalog.writable)
-        self._gate, self._batch = Gate(config, Blocklist(catalog)), Batch(catalog)
+        self._blocklist, self._batch = Blocklist(catalog), Batch(catalog)
+        self._gate = Gate(config, self._blocklist)
         self._offered: set[str] = set()
         self._gone: list[Row] = []
         self._fatal: Exception | None = None
@@ -174,7 +175,7 @@ class Feed:
                 blocks.merge(catalog, [replace(block, mark=mark) for block in inherited])
                 if sources.started_by(catalog, source.agent, source.name):
                     blocks.demand_purge(catalog)
-            self._gate = Gate(self.config, Blocklist(catalog))
+            self._read_blocks_again()
 
     def count(self, spent: Usage) -> None:
         if not self.dry_run and (admitted := self._gate.admit_usage(spent)):
@@ -184,9 +185,14 @@ class Feed:
         self, source: Source, seen: Seen, label: str, reading: Reading = Reading(), *, staged: bool = False
     ) -> None:
         """Stage and file a source that `admit` gave. One that is `staged` lies at its place already."""
-        stored = self.filed(source.key)
+        stored, before = self.filed(source.key), self.last_seen(seen.place)
+        if stored and _may_be_reworded(stored, source, before, seen) and self._keeps_gaps_empty(stored, source):
+            try:
+                source = self._gate.admit(source)
+            except KeptOut as why:
+                self.skip(seen.label, str(why))
+                return
         if stored and source.kind == "session":
-            before = self.last_seen(seen.place)
             same_place = bool(before and stored.digest == before.digest)
             result = sessions.with_history(self._catalog, stored, source, reading, same_place=same_place)
             if isinstance(result, str):
@@ -200,6 +206,17 @@ class Feed:
         status: Status = "unchanged" if same else "changed" if stored else "new"
         current = stored and same and (stored.time, stored.reader) == (source.time.timestamp(), source.reader)
         self._file(source, Tail(), seen, Outcome(status, label), staged=staged, current=bool(current))
+
+    def _keeps_gaps_empty(self, stored: Row, fresh: Source) -> bool:
+        """Returns whether that has blocked anything."""
+        if self.dry_run or self._blocklist.is_empty or not gaps.keep_empty(self._catalog, self.record(stored), fresh):
+            return False
+        self._read_blocks_again()
+        return True
+
+    def _read_blocks_again(self) -> None:
+        self._blocklist = Blocklist(self._catalog)
+        self._gate = Gate(self.config, self._blocklist)
 
     def can_read_on(self, before: Seen) -> bool:
         """Whether the catalog and the stage hold just what the last reading of a place gave."""
@@ -282,3 +299,8 @@ class Feed:
         """`palace mine` can be given a folder of the user's own, which is never written to."""
         if path and Path(path).is_relative_to(self._stage):
             stage.remove(Path(path))
+
+
+def _may_be_reworded(stored: Row, fresh: Source, before: Seen | None, now: Seen) -> bool:
+    """By another reader or other redaction rules than gave the filed copy. A doc keeps no record of either."""
+    return fresh.kind == "doc" or fresh.reader != stored.reader or before is None or before.basis != now.basis

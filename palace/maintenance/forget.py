@@ -5,11 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from palace.core.errors import PalaceError, UnknownName, UsageError
+from palace.core.errors import NotFound, PalaceError, UnknownName, UsageError
 from palace.core.records import Source, Turn
 from palace.core.requests import Filters, Forgetting, Ref
 from palace.core.results import Erasure, Loss
-from palace.core.text import counted
+from palace.core.text import counted, said_lines, storable
 from palace.memory import browse
 from palace.store import blocks, marks, sources, usage
 from palace.store.catalog import Catalog
@@ -65,15 +65,25 @@ def _cover(catalog: Catalog, request: Forgetting) -> _Cover:
         _refuse_if_an_id(catalog, ref)
     by_id = bool(ref) and not rows
     if ref and by_id:
-        row, drawer = browse.resolve(catalog, ref)
+        try:
+            row, drawer = browse.resolve(catalog, ref)
+        except NotFound:
+            # `palace usage` also lists sessions that are too short to file.
+            if len(spenders := usage.named(catalog, storable(ref.text))) != 1:
+                raise
+            return _Cover({marks.key_mark(spenders[0].key)}, unfiled=1)
         if drawer:
             _passage(catalog, found, row, drawer)
             return found
         rows = sources.by_id(catalog, row.id)
     elif not rows:
         filters = Filters(wing=request.wing, project=request.project)
-        rows = sources.matching(catalog, filters)
         _usage_alone(catalog, found, filters, request.before)
+        try:
+            rows = sources.matching(catalog, filters)
+        except UnknownName:
+            if not found.unfiled:
+                raise
     met = set(rows)
     for row in rows:  # which grows
         belonging = {*sources.children(catalog, row), *sources.replaced_by(catalog, row)} - met
@@ -104,7 +114,7 @@ def _refuse_if_an_id(catalog: Catalog, folder: Ref) -> None:
 
 
 def _source(found: _Cover, row: Row, source: Source, cutoff: datetime | None) -> None:
-    said = [turn for turn in source.turns if turn.text or turn.tools]
+    said = [turn for turn in source.turns if not turn.is_blank]
     going = [turn for turn in said if not cutoff or turn.time < cutoff]
     if cutoff and going:  # blocked by time, so that it is filed again from the turn where it is taken up
         found.marks.add(marks.before_mark(source.key, cutoff))
@@ -157,7 +167,9 @@ def _passage(catalog: Catalog, found: _Cover, row: Row, drawer: Drawer) -> None:
     going = list(_lines_of(source, drawer))
     lines = [line for _, line in going]
     # An earlier wording of the turn is hidden, so no search would show that it still has these lines.
-    going += [(turn, line) for turn in source.turns if turn.undone for line in _all_lines(turn) if line in lines]
+    for turn in source.turns:
+        if turn.undone:
+            going += [(turn, line) for line in said_lines(f"{turn.text}\n{turn.work}") if line in lines]
     found.marks.update(marks.line_mark(owner, line) for owner, line in going)
     found.in_part[row] = "\n".join(dict.fromkeys(lines))
     if row.kind == "doc" and lines:
@@ -173,33 +185,24 @@ def _passage(catalog: Catalog, found: _Cover, row: Row, drawer: Drawer) -> None:
 def _lines_of(source: Source, drawer: Drawer) -> Iterator[tuple[Source | Turn, str]]:
     turns = source.turns[drawer.first - 1 : drawer.last]
     if source.kind != "session":
-        lines = _lines("\n".join(source.text.split("\n")[drawer.first - 1 : drawer.last]))
+        lines = said_lines("\n".join(source.text.split("\n")[drawer.first - 1 : drawer.last]))
         yield from ((source, line) for line in lines if marks.says_something(line))
     elif not drawer.is_tool_work:
-        said = [(turn, line) for turn in turns for line in _lines(turn.text)]
+        said = [(turn, line) for turn in turns for line in said_lines(turn.text)]
         yield from said[_covered([line for _, line in said], drawer)]
     else:
         for tool in turns[0].tools:
-            shown = _lines(tool.text)
+            shown = said_lines(tool.text)
             shown = shown[_covered(shown, drawer)]
             # What is shown joins the tool's name, its command and its paths.
-            call = _lines("\n".join([tool.command, *tool.paths]))
+            call = said_lines("\n".join([tool.command, *tool.paths]))
             yield from ((turns[0], line) for line in call if any(line in joined for joined in shown))
-            yield from ((turns[0], line) for line in _lines(tool.output) if line in shown)
-
-
-def _all_lines(turn: Turn) -> list[str]:
-    work = (text for tool in turn.tools for text in (tool.command, *tool.paths, tool.output))
-    return _lines("\n".join([turn.text, *work]))
-
-
-def _lines(text: str) -> list[str]:
-    return [line.strip() for line in text.split("\n") if line.strip()]
+            yield from ((turns[0], line) for line in said_lines(tool.output) if line in shown)
 
 
 def _covered(lines: list[str], drawer: Drawer) -> slice:
     """The lines that the drawer holds, if only in part."""
-    whole, part = "\n".join(lines), "\n".join(_lines(drawer.text))
+    whole, part = "\n".join(lines), "\n".join(said_lines(drawer.text))
     if (start := whole.find(part)) < 0:
         return slice(0)
     return slice(whole.count("\n", 0, start), whole.count("\n", 0, start + len(part)) + 1)

@@ -27,7 +27,8 @@ class PriceList:
             return _at(price, call)
         for model, provider in dict.fromkeys([(call.model, call.provider), (bare, "")]):
             if (listed := self._listed(call, model, provider)) is not None:
-                return listed
+                # A partial call's own cost may cover tokens that its store has not kept.
+                return max(listed, call.cost or 0) if call.partial else listed
         return call.cost or None
 
     def _listed(self, call: Call, model: str, provider: str) -> float | None:

@@ -7,6 +7,11 @@ from palace.store.catalog import Catalog
 from palace.store.database import machine_id
 
 
+def former_machines(catalog: Catalog) -> list[str]:
+    """The ids that it had before. A doc that was forgotten then is known by a key that holds one of them."""
+    return str(catalog.meta("former machines") or "").split()
+
+
 def adopt_this_machine(catalog: Catalog, name: str) -> None:
     """A catalog that was copied or moved here takes this machine's id, and its docs become this machine's.
 
@@ -16,6 +21,7 @@ def adopt_this_machine(catalog: Catalog, name: str) -> None:
         return
     with catalog.transaction():
         catalog.set_meta("machine", own)
+        catalog.set_meta("former machines", " ".join([*former_machines(catalog), former]))
         catalog.run("DELETE FROM synced")  # what was its own in a sync folder is now another machine's
         for row in sources.of_kind(catalog, "doc"):
             if (doc := sources.head(catalog, row)).machine != former:

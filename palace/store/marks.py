@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from palace.core.records import BRANCH, Source, Tool, Turn, Usage, digest, source_key
 from palace.store import blocks
 from palace.store.catalog import Catalog
+from palace.store.machine import former_machines
 
 DISTINCTIVE_CHARS = 40  # a shorter passage could stand in any project's docs by chance
 
@@ -86,11 +87,16 @@ class Blocklist:
             lengths.setdefault(first_line, set()).add(int(length))
         return lengths
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._marks
+
     def apply(self, source: Source) -> Source | None:
         """What is left of a source. Turns and lines keep their numbers."""
         if not self._marks:
             return source
-        cutoff = self.cutoff(source.key, *ancestor_keys(source.agent, source.name, source.parent))
+        ancestors = ancestor_keys(source.agent, source.name, source.parent)
+        cutoff = self.cutoff(source.key, *ancestors, *self._former_keys(source))
         if cutoff == float("inf") or self._marks.intersection(source_marks(source)):
             return None
         turns = tuple(self._turn(turn, cutoff) for turn in source.turns)
@@ -113,6 +119,12 @@ class Blocklist:
     def apply_to_usage(self, usage: Usage) -> Usage:
         cutoff = self.cutoff(usage.key, *ancestor_keys(usage.agent, usage.name, usage.parent))
         return replace(usage, calls=tuple(call for call in usage.calls if call.time.timestamp() >= cutoff))
+
+    def _former_keys(self, source: Source) -> list[str]:
+        """Of one of this machine's docs, from before the palace moved here."""
+        if source.kind != "doc" or source.machine != self._catalog.meta("machine"):
+            return []
+        return [replace(source, machine=former).key for former in former_machines(self._catalog)]
 
     def _fields(self, kind: str) -> list[list[str]]:
         return [mark.split(":")[1:] for mark in self._marks if mark.startswith(f"{kind}:")]

@@ -72,5 +72,6 @@ def _spellings(catalog: Catalog, table: str, column: str, given: str) -> list[st
         raise UsageError(f"There is no kind {given!r}. The kinds are {', '.join(known)}.")
     if not found and known:
         more = ", …" if len(known) > 30 else "."
-        raise UnknownName(f"Nothing is filed under the {column} {given!r}. There are: {', '.join(known[:30])}{more}")
+        nothing = "No call is counted" if table == "spenders" else "Nothing is filed"
+        raise UnknownName(f"{nothing} under the {column} {given!r}. There are: {', '.join(known[:30])}{more}")
     return found

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import astuple
 
+from palace.core.limits import SHORTEST_ID
 from palace.core.records import Call, Usage
 from palace.core.requests import Filters
 from palace.store import selection
@@ -37,7 +38,7 @@ class Spender(NamedTuple):
 
 
 def add(catalog: Catalog, usage: Usage, author: str, machine: str) -> None:
-    """Calls are only ever added. Of two readings of one call, the one with more tokens stays."""
+    """Calls are only ever added. Of two readings of one call, the fuller stays."""
     fields = {name: getattr(usage, name, None) for name in Spender._fields[1:]}
     started = min(call.time for call in usage.calls).timestamp()
     fields |= {"kind": "session", "started": started, "author": author, "machine": machine}
@@ -50,13 +51,22 @@ def add(catalog: Catalog, usage: Usage, author: str, machine: str) -> None:
     )
     spender = catalog.value("SELECT row FROM spenders WHERE key = ?", usage.key)
     names = Call.__struct_fields__
-    new, old = (", ".join(f"{table}.{name}" for name in ("output", *_COUNTS)) for table in ("excluded", "calls"))
     catalog.run_many(
         f"""INSERT INTO calls (spender, {", ".join(names)}) VALUES (?{", ?" * len(names)})
         ON CONFLICT (spender, id) DO UPDATE SET ({", ".join(names)}) = ({", ".join(f"excluded.{n}" for n in names)})
-        WHERE ({new}, ifnull(excluded.cost, -1)) > ({old}, ifnull(calls.cost, -1))""",
+        WHERE ({_fullness("excluded")}) > ({_fullness("calls")})""",
         [(spender, call.id, call.time.timestamp(), *astuple(call)[2:]) for call in usage.calls],
     )
+
+
+def _fullness(table: str) -> str:
+    """What ranks the readings of one call, as SQL.
+
+    A partial one may have a whole session's cost beside the tokens of its last call alone, so its cost comes first.
+    """
+    cost = f"ifnull({table}.cost, -1)"
+    counts = (f"{table}.{name}" for name in ("output", *_COUNTS))
+    return ", ".join([f"NOT {table}.partial", f"iif({table}.partial, {cost}, 0)", *counts, cost])
 
 
 def spenders(catalog: Catalog, filters: Filters) -> list[Spender]:
@@ -64,6 +74,15 @@ def spenders(catalog: Catalog, filters: Filters) -> list[Spender]:
     where = selection.by_names(catalog, filters, "spenders")
     query = f"SELECT {', '.join(Spender._fields)} FROM spenders WHERE {where.sql} ORDER BY started, key"
     return [Spender(*row) for row in catalog.rows(query, *where.arguments)]
+
+
+def named(catalog: Catalog, name: str) -> list[Spender]:
+    """By its id or its agent's, or by how one of them begins."""
+    query = f"""SELECT {", ".join(Spender._fields)} FROM spenders
+        WHERE (instr(id, lower(?1)) = 1 OR instr(name, ?1) = 1) AND {catalog.visible("spenders")}"""
+    found = [Spender(*row) for row in catalog.rows(query, name)]
+    exact = [spender for spender in found if name in (spender.id, spender.name)]
+    return exact or (found if len(name) >= SHORTEST_ID else [])
 
 
 def record(catalog: Catalog, spender: Spender, start: float = float("-inf"), end: float = float("inf")) -> Usage:

@@ -158,3 +158,13 @@ def test_the_last_snapshot_is_the_newest_after_the_clock_goes_back(monkeypatch):
     catalog_path().write_bytes(b"torn" * 4096)
     run("palace", "repair", "--yes")
     assert holding("The second.")
+
+
+def test_a_forgotten_doc_stays_out_after_the_palace_has_moved_to_another_machine(home):
+    docs = write_tree(home / "shop", {"a.md": f"The word is {SECRET}.", "b.md": "Run make."})
+    mine_docs(docs)
+    forget(holding(SECRET)[0].source)
+    (paths.state_dir() / "machine").unlink()
+    write(docs / "a.md", f"The word is still {SECRET}.")
+    mine_docs(docs)
+    assert not files_with(SECRET) and holding("Run make.")

@@ -8,7 +8,7 @@ import pytest
 
 from machines import Machine, exported, imported, quick_palace  # noqa: F401
 from palace import Palace
-from support import MARCH, configure, files_with, install, mine_sessions, put_session, run, run_json
+from support import MARCH, configure, files_with, install, mine_sessions, put_session, run, run_json, tool
 from upkeep import forget
 from usage_samples import count_calls
 
@@ -117,3 +117,32 @@ def test_usage_that_is_kept_at_home_excluded_or_forgotten_is_nowhere(tmp_path):
         assert forget(project="shop").unfiled == 1
         machine.sync()
         assert not files_with("wombat") and not files_with("wombat", shared) and total().calls == 1
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_of_two_readings_of_a_partial_call_the_dearer_stays_and_is_not_priced_lower(order):
+    """Crush stores the whole session's cost beside the tokens of its last call."""
+    readings = [{"output": 900, "cost": 0.5}, {"output": 10, "cost": 2.0}]
+    for index in order:
+        count_calls("a", {"model": SONNET, "partial": True} | readings[index])
+    assert (total().calls, total().output, total().cost) == (1, 10, 2.0)
+
+
+@pytest.mark.parametrize("by", ["id", "name", "project"])
+def test_the_usage_of_a_session_that_is_not_filed_is_forgotten(by):
+    put_session("ses_filed", "One.", "Two.", "Three.")
+    mine_sessions()
+    count_calls("ses_short", {"model": "wombat"}, project="blog")
+    [row] = run_json("palace", "usage", "--by", "session")["rows"]
+    request = {"id": {"id": row["key"]}, "name": {"id": "ses_short"}, "project": {"project": "blog"}}[by]
+    assert forget(**request).unfiled == 1
+    count_calls("ses_short", {"model": "wombat"}, project="blog")
+    assert not total().calls and not files_with("wombat")
+
+
+def test_an_export_of_one_files_sessions_has_no_others_usage():
+    put_session("ses_a", "One.", {"text": "Two.", "parts": [tool("edit", filePath="/srv/a.py")]}, "Three.")
+    mine_sessions()
+    count_calls("ses_a", {"model": "numbat"}), count_calls("ses_b", {"model": "wombat"})
+    data = exported(file="/srv/a.py")
+    assert b"numbat" in data and b"wombat" not in data
