@@ -3,12 +3,14 @@
 import json
 import os
 import shutil
+from datetime import UTC, datetime
 
 import pytest
 
 from palace import Palace
 from palace.core import paths
 from support import FIXTURES, ROOT, configure, holding, install, mine_sessions, moved, run, run_json, sql, write
+from upkeep import run_update
 
 FORMAT_1 = FIXTURES / "palace-format-1"
 
@@ -113,3 +115,13 @@ def test_a_snapshot_of_format_1_is_restored():
     write(snapshot, (FORMAT_1 / "palace/catalog.sqlite3").read_bytes())
     assert "2026-04-01" in run("palace", "repair", "--yes").stdout
     assert holding("fx_rate_at_capture")
+
+
+def test_the_snapshot_from_before_an_upgrade_outlasts_the_next_updates():
+    catalog = copied()
+    write(catalog.parent / f"snapshots/catalog-{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}.sqlite3", catalog.read_bytes())
+    sql(catalog, "INSERT INTO meta VALUES ('written since', 1)")
+    for _ in range(3):
+        run_update()
+    state = "SELECT user_version, (SELECT value FROM meta WHERE key = 'written since') FROM pragma_user_version"
+    assert [(1, 1)] in [sql(snapshot, state) for snapshot in catalog.parent.glob("snapshots/*.sqlite3")]

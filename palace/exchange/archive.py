@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from palace.core import limits
-from palace.core.errors import SourceError, UnknownName
+from palace.core.errors import PalaceError, SourceError, UnknownName
 from palace.core.records import Count, Source, Usage, Version
 from palace.core.report import Report
 from palace.core.requests import Filters
@@ -25,11 +25,11 @@ from palace.workspace.workspace import Workspace
 _MOST_REPORTED = 1_000
 
 
-class Line(msgspec.Struct, frozen=True, tag_field="type"):
+class ExportLine(msgspec.Struct, frozen=True, tag_field="type"):
     format: int
 
 
-class UsageLine(Line, frozen=True, tag="usage"):
+class UsageLine(ExportLine, frozen=True, tag="usage"):
     """It stands alone for a session that is not filed."""
 
     author: str
@@ -37,17 +37,17 @@ class UsageLine(Line, frozen=True, tag="usage"):
     usage: Usage
 
 
-class SourceLine(Line, frozen=True, tag="source", omit_defaults=True):
+class SourceLine(ExportLine, frozen=True, tag="source", omit_defaults=True):
     version: Version
     source: Source
     spent: UsageLine | None = None
 
 
-class ForgottenLine(Line, frozen=True, tag="forgotten"):
+class ForgottenLine(ExportLine, frozen=True, tag="forgotten"):
     block: Block
 
 
-class RemovedLine(Line, frozen=True, tag="removed"):
+class RemovedLine(ExportLine, frozen=True, tag="removed"):
     key: Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{32}\Z")]
     revision: Count
 
@@ -77,7 +77,7 @@ def export(space: Workspace, filters: Filters, out: BinaryIO) -> int:
             blocklist = Blocklist(catalog) if purge.is_demanded(catalog) else None  # a forget is under way
             spent = _usage_line(catalog, spenders[key], filters, blocklist) if key in spenders else None
             row = sources.by_key(catalog, key) if key in chosen else None
-            source = row and sources.record(catalog, row)
+            source = sources.record(catalog, row) if row else None
             source = blocklist.apply(source) if source and blocklist else source
         if row and source:
             source = replace(source, undone=any(turn.undone for turn in source.turns))
@@ -103,6 +103,11 @@ def import_lines(space: Workspace, file: BinaryIO, name: str, report: Report, *,
         bad = 0
         for number, data in enumerate(_lines(file), 1):
             space.progress("Importing", number, None)
+            if number == 1 and data and data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                raise PalaceError(
+                    f"{name} is in UTF-16, as Windows PowerShell saves what `>` gets. Write it with "
+                    "`palace export -o FILE`, or convert it with `iconv -f UTF-16 -t UTF-8`."
+                )
             try:
                 if data is None:
                     raise SourceError(f"it is over the limit of {limits.SOURCE_BYTES // limits.MB} MB")

@@ -2,8 +2,7 @@
 
     <folder>/palace-<id>/<key>.<role><tag>.<parts>.<size>-<hash>.json
 
-The role is `s` for a source, `p` for earlier turns of a long session, `u` for an hour of a session's usage, `t`
-for the tombstones, and `k` for a source that was taken back to be kept at home.
+docs/formats.md describes each role.
 """
 
 import re
@@ -22,7 +21,14 @@ from palace.exchange.archive import ForgottenLine, RemovedLine
 from palace.exchange.decoding import FORMAT, Versioned, decode
 from palace.store.sources import Row
 
-TOMBSTONES = "0" * 32
+# A file's role, which is the first letter of its tag.
+SOURCE = "s"
+PART = "p"  # earlier turns of a long session
+USAGE = "u"  # an hour of a session's
+TOMBSTONES = "t"
+KEPT_AT_HOME = "k"  # a source that was taken back
+
+NO_KEY = "0" * 32  # of the tombstones, which belong to no source
 
 _NAME = re.compile(r"([0-9a-f]{32})\.([sputk][0-9a-f]{16})\.([0-9a-f]{8})\.(\d+)-([0-9a-f]{16})\.json")
 
@@ -35,7 +41,7 @@ class Head(Versioned, frozen=True):
     vectors: list[tuple[str, bytes, bytes]]
 
 
-class Part(Versioned, frozen=True):
+class PartFile(Versioned, frozen=True):
     turns: tuple[Turn, ...]
     vectors: list[tuple[str, bytes, bytes]]
 
@@ -109,11 +115,15 @@ def listing(folder: Path) -> list[File]:
 
 def tag(role: str, *content: object) -> str:
     """A file's tag changes with the format, so that an upgraded palace writes all of its own anew."""
-    return role + digest(msgspec.json.encode((FORMAT, *content) if role else content))[:16]
+    return role + fingerprint(FORMAT, *content)
+
+
+def fingerprint(*content: object) -> str:
+    return digest(msgspec.json.encode(content))[:16]
 
 
 def source_tag(row: Row) -> str:
-    return tag("s", row.version, row.digest)
+    return tag(SOURCE, row.version, row.digest)
 
 
 def write(folder: Path, name: str, parts: str, payload: Versioned) -> File:

@@ -113,7 +113,7 @@ def _source(chunks: list[Fields], split: bool) -> Source:
     if kind == "note":
         return source
     path = PurePath(first["source_file"])
-    place = f"#{wing}/{room}" * split
+    place = f"#{wing}/{room}" if split else ""
     source = replace(source, name=f"{path}{place}", agent=AGENT)
     if kind == "session":
         turns = tuple(turn for chunk in chunks for turn in _turns(chunk))

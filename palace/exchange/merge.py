@@ -10,11 +10,11 @@ from msgspec.structs import replace
 from palace.core.records import WRITTEN, Source, Usage, Version
 from palace.core.report import Outcome, Report, Status
 from palace.core.requests import Filters
-from palace.core.text import storable
+from palace.core.text import said_lines, storable
 from palace.exchange.readers import Copy, best_of_both
 from palace.ingest import gaps, history
 from palace.ingest.admit import Gate, KeptOut, admit_version
-from palace.ingest.batch import Batch
+from palace.ingest.batch import WriteBatch
 from palace.store import blocks, filing, parts, sources, usage
 from palace.store.blocks import Block
 from palace.store.catalog import Catalog
@@ -47,7 +47,7 @@ class Merger:
 
     def __init__(self, space: Workspace, catalog: Catalog, report: Report) -> None:
         self.catalog, self.report = catalog, report
-        self._space, self._batch = space, Batch(catalog)
+        self._space, self._batch = space, WriteBatch(catalog)
         self._blocklist = Blocklist(catalog)
         self._foreseen: list[str] = []  # the marks that a dry run would have added
         self._miner = cache(lambda: space.miner(catalog))
@@ -84,7 +84,7 @@ class Merger:
 
     def source(self, given: Source, version: Version | None, vectors: Sequence[Packed] = ()) -> None:
         """Without a version it is filed as this machine's, unless it is here already."""
-        version = version and admit_version(version)
+        version = admit_version(version) if version else None
         try:
             source = Gate(self._space.config, self._blocklist).admit(given)
             if self._keeps_gaps_empty(source):
@@ -94,8 +94,8 @@ class Merger:
             return
         label = f"{source.kind} {source.id}  {source.heading}"
         stored = self.stored(source.key)
-        removed = source.kind == "doc" and filing.removed_at(self.catalog, source.key)
-        if removed and (version is None or version.revision <= removed):
+        removed_at = filing.removed_at(self.catalog, source.key) if source.kind == "doc" else 0
+        if removed_at and (version is None or version.revision <= removed_at):
             self.report.note(source.key, Outcome("skipped", label, "deleted since"))
             return
         combined = self._with_other_reading(Copy(source, version), stored) if stored and version else None
@@ -201,12 +201,14 @@ class Merger:
                     filing.delete(self.catalog, stored.key)
             return True
         wins = _wins(source, version, held, stored.version)
-        if version and wins:
+        if version is None:
+            return wins
+        if wins:
             undone = took_back and stored.latest <= version.latest
             fork, lost = history.branch(held, source, stored.author, undone=undone), stored.version
-        elif version:
+        else:
             fork, lost = history.branch(source, held, version.author), version
-        if version and fork:
+        if fork:
             self.source(fork, lost)
         return wins
 
@@ -231,4 +233,4 @@ def _flags(source: Source) -> list[tuple[bool, bool]]:
 
 def _lines_left(source: Source) -> list[int]:
     texts = [source.text, *(text for turn in source.turns for text in (turn.text, *(t.text for t in turn.tools)))]
-    return [sum(bool(line.strip()) for line in text.split("\n")) for text in texts]
+    return [len(said_lines(text)) for text in texts]

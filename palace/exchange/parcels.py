@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from palace.core.errors import SourceError
 from palace.core.records import PART_TURNS, Count, Source, Version, digest
 from palace.core.requests import Filters, Request
-from palace.exchange.archive import ForgottenLine, Line, RemovedLine, UsageLine
+from palace.exchange.archive import ExportLine, ForgottenLine, RemovedLine, UsageLine
 from palace.exchange.decoding import FORMAT
 from palace.exchange.merge import Merger
 from palace.ingest import history
@@ -35,7 +35,7 @@ class Item(msgspec.Struct, frozen=True, array_like=True):
     version: Version | None = None  # of a source
 
 
-class SourceParcel(Line, frozen=True, tag="source"):
+class SourceParcel(ExportLine, frozen=True, tag="source"):
     version: Version
     source: Source  # without the turns of the first `kept` parts, which the receiver has
     kept: Count = 0

@@ -22,7 +22,7 @@ from palace.exchange import folder as files
 from palace.exchange import keeping
 from palace.exchange.archive import ForgottenLine, RemovedLine, tombstones
 from palace.exchange.decoding import FORMAT, Versioned
-from palace.exchange.folder import TOMBSTONES, File, Head, Incomplete, Part, Spent, Tombstones
+from palace.exchange.folder import File, Head, Incomplete, PartFile, Spent, Tombstones
 from palace.exchange.merge import Merger, merging
 from palace.store import inputs, sources, usage
 from palace.store.catalog import Catalog
@@ -53,7 +53,8 @@ def sync(space: Workspace, shared: Path, report: Report) -> Traffic:
 
 
 def _warn_of_older_palaces(space: Workspace, own: Path, found: list[File]) -> None:
-    theirs = (file for file in found if file.path.parent != own and file.whole and file.role in "st")
+    telling = (file for file in found if file.whole and file.role in (files.SOURCE, files.TOMBSTONES))
+    theirs = (file for file in telling if file.path.parent != own)
     for folder, group in groupby(theirs, key=lambda file: file.path.parent):
         sample = sorted(group, key=lambda file: file.size)[:20]
         if not all(file.is_format_1 for file in sample):
@@ -75,7 +76,7 @@ def _receipts(catalog: Catalog, own: Path) -> set[str]:
     return inputs.receipts(catalog, str(own.parent))
 
 
-def _vectors(payload: Head | Part) -> list[Packed]:
+def _vectors(payload: Head | PartFile) -> list[Packed]:
     if payload.format > 1:
         return list(payload.vectors)
     from palace.core.signs import from_format_1
@@ -100,7 +101,8 @@ class _Receiver:
 
     def run(self) -> None:
         # What is forgotten comes first, so that it is never filed.
-        for role, take in (("t", self._tombstones), ("s", self._source), ("u", self._usage)):
+        takers = {files.TOMBSTONES: self._tombstones, files.SOURCE: self._source, files.USAGE: self._usage}
+        for role, take in takers.items():
             known = _receipts(self._catalog, self._own)
             unread = [file for file in self.found if file.role == role and file.receipt not in known]
             taken = []
@@ -145,12 +147,12 @@ class _Receiver:
         vectors, size = _vectors(head), file.size
         for part_tag, turns_tag in head.parts:
             known = held[len(turns) : len(turns) + PART_TURNS]
-            if files.tag("", known) != turns_tag:
+            if files.fingerprint(known) != turns_tag:
                 if (copy := self._parts.get(f"{file.key}.{part_tag}")) is None:
                     raise Incomplete
                 if (size := size + copy.size) > limits.SOURCE_BYTES:
                     raise SourceError(f"its parts are over the limit of {limits.SOURCE_BYTES // limits.MB} MB")
-                part = self._read(copy, Part)
+                part = self._read(copy, PartFile)
                 known = part.turns
                 vectors += _vectors(part)
             turns += known
@@ -171,18 +173,19 @@ class _Sender:
 
     def run(self, awaited: set[str]) -> None:
         offered = {file.name for file in self._theirs}
-        taken_back = {file.key for file in self._theirs if file.role == "k"}
+        taken_back = {file.key for file in self._theirs if file.role == files.KEPT_AT_HOME}
         machine = self._catalog.meta("machine")
         with self._catalog.transaction(write=False):
             if lines := tombstones(self._catalog):
-                self._offer(f"{TOMBSTONES}.{files.tag('t', lines)}", Tombstones(FORMAT, lines))
+                self._offer(f"{files.NO_KEY}.{files.tag(files.TOMBSTONES, lines)}", Tombstones(FORMAT, lines))
             for row in sources.every(self._catalog):
                 name = f"{row.key}.{files.source_tag(row)}"
+                is_there = name in offered or (row.key in awaited and row.author != machine)  # or on its way
                 if keeping.stays_home(self._catalog, self._settings, row):
                     self._take_back(row.key)
                 elif row.author != machine and row.key in taken_back:
                     continue
-                elif name in self._present or not (name in offered or (row.key in awaited and row.author != machine)):
+                elif name in self._present or not is_there:
                     self._source(row, name)
             for spender in usage.spenders(self._catalog, Filters()):
                 if self._settings.keeps(spender.wing, spender.project):
@@ -199,13 +202,13 @@ class _Sender:
 
     def _take_back(self, key: str) -> None:
         """If it was sent before, leave word, or a machine that has it would put it back."""
-        if sent := sorted(tag for tag in self._tags[key] if tag[0] in "sku"):
-            self._offer(f"{key}.k{sent[0][1:]}", Versioned(FORMAT))
+        if sent := sorted(tag for tag in self._tags[key] if not tag.startswith(files.PART)):
+            self._offer(f"{key}.{files.KEPT_AT_HOME}{sent[0][1:]}", Versioned(FORMAT))
 
     def _usage(self, spender: usage.Spender, offered: set[str]) -> None:
         """An hour at a time, so that a long session's is not sent again."""
         for hour in usage.hours(self._catalog, spender):
-            name = f"{spender.key}.{files.tag('u', hour)}"
+            name = f"{spender.key}.{files.tag(files.USAGE, hour)}"
             if name in self._present:
                 self._wanted.add(name)
             elif name not in offered:
@@ -213,9 +216,9 @@ class _Sender:
                 self._offer(name, Spent(FORMAT, spender.author, spender.machine, spent))
 
     def _source(self, row: sources.Row, name: str) -> None:
-        parts = sorted(tag for tag in self._tags[row.key] if tag[0] == "p")
+        parts = sorted(tag for tag in self._tags[row.key] if tag.startswith(files.PART))
         # The head's name sums up its parts, so that an unchanged source is checked without being opened.
-        if name in self._present and self._present[name].parts == files.tag("", parts)[:8]:
+        if name in self._present and self._present[name].parts == files.fingerprint(parts)[:8]:
             self._wanted.update([name, *(f"{row.key}.{part}" for part in parts)])
             return
         source = sources.record(self._catalog, row)
@@ -226,13 +229,13 @@ class _Sender:
         listed = []
         for start in range(0, sealed, PART_TURNS):
             turns = source.turns[start : start + PART_TURNS]
-            part_tag = files.tag("p", turns, [text_hash for text_hash, *_ in vectors[start]])
-            self._offer(f"{row.key}.{part_tag}", Part(FORMAT, turns, vectors[start]))
-            listed.append((part_tag, files.tag("", turns)))
+            part_tag = files.tag(files.PART, turns, [text_hash for text_hash, *_ in vectors[start]])
+            self._offer(f"{row.key}.{part_tag}", PartFile(FORMAT, turns, vectors[start]))
+            listed.append((part_tag, files.fingerprint(turns)))
         rest = replace(source, turns=source.turns[sealed:])
         self._present.pop(name, None)
         head = Head(FORMAT, row.version, rest, listed, self._catalog.meta("model"), vectors[sealed])
-        self._offer(name, head, files.tag("", sorted({part for part, _ in listed}))[:8])
+        self._offer(name, head, files.fingerprint(sorted({part for part, _ in listed}))[:8])
         self._traffic.sent += 1
 
     def _offer(self, name: str, payload: Versioned, parts: str = "0" * 8) -> None:

@@ -8,7 +8,7 @@ MOST_SOURCES = 200
 MOST_CHARS = 1_000_000  # which also bounds how long a note can wait for its turn
 
 
-class Batch:
+class WriteBatch:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._writes: list[Callable[[], object]] = []

@@ -22,7 +22,7 @@ from palace.core.records import Source, Tail, Usage, digest, source_key
 from palace.core.report import Outcome, Report, Status
 from palace.ingest import gaps, sessions, stage
 from palace.ingest.admit import Gate, KeptOut
-from palace.ingest.batch import Batch
+from palace.ingest.batch import WriteBatch
 from palace.ingest.history import Reading
 from palace.store import blocks, filing, inputs, names, parts, sources, usage
 from palace.store.catalog import Catalog
@@ -53,7 +53,7 @@ class Feed:
         self.machine: str = catalog.meta("machine") or ""
         self._catalog, self._machine_name, self._miner = catalog, machine_name, miner
         self._stage = stage.folder_of(catalog.home, claim=catalog.writable)
-        self._blocklist, self._batch = Blocklist(catalog), Batch(catalog)
+        self._blocklist, self._batch = Blocklist(catalog), WriteBatch(catalog)
         self._gate = Gate(config, self._blocklist)
         self._offered: set[str] = set()
         self._gone: list[Row] = []
@@ -173,7 +173,8 @@ class Feed:
                 self.commit()
             with catalog.transaction():
                 blocks.merge(catalog, [replace(block, mark=mark) for block in inherited])
-                if sources.started_by(catalog, source.agent, source.name):
+                # It or its own sub-agents may have been filed before this was known.
+                if sources.by_key(catalog, source.key) or sources.started_by(catalog, source.agent, source.name):
                     blocks.demand_purge(catalog)
             self._read_blocks_again()
 

@@ -69,7 +69,7 @@ def _in_copied_turns(filed: Source, fresh: Source) -> Iterator[str]:
     for old, new in _paired(filed, fresh):
         if old:
             is_gone = old.is_blank
-        if is_gone and new.copied:
+        if is_gone and new.copied and (new.text or new.work):
             yield turn_mark(new)
 
 

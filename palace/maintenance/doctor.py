@@ -50,8 +50,8 @@ def _catalog(space: Workspace) -> Iterator[Finding]:
         yield Finding("catalog", "problem", f"It is corrupt: {fault}.", "palace repair")
         return
     with space.reading() as catalog:
-        count, unfinished = names.count_sources(catalog), purge.is_demanded(catalog)
-        unfinished |= bool(blocks.would_block(catalog, blocks.unheeded(catalog)))
+        count = names.count_sources(catalog)
+        unfinished = purge.is_demanded(catalog) or blocks.would_block(catalog, blocks.unheeded(catalog))
         unindexed, waiting = vectors.count_without_tokens(catalog), vectors.count_waiting(catalog)
     if not count:
         yield Finding("catalog", "advice", f"{space.home} holds nothing yet.", "palace-session")

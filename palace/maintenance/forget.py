@@ -157,8 +157,8 @@ def _forks(catalog: Catalog, found: _Cover) -> None:
     forks = sources.with_copied_turns(catalog)
     for fork in sorted(set(forks) - set(found.whole)):
         turns = sources.record(catalog, fork).turns
-        if lost := sum(turn.copied and marks.turn_mark(turn) in found.marks for turn in turns):
-            found.in_part.setdefault(fork, f"the {counted(lost, 'turn')} that this fork copied")
+        if lost := [turn for turn in turns if turn.copied and marks.turn_mark(turn) in found.marks]:
+            found.in_part.setdefault(fork, f"the {counted(len(lost), 'turn')} that this fork copied")
 
 
 def _passage(catalog: Catalog, found: _Cover, row: Row, drawer: Drawer) -> None:

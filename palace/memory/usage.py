@@ -64,7 +64,7 @@ def _add(row: UsageRow, call: Call, cost: float | None) -> None:
     row.output += call.output
     row.cache_read += call.cache_read
     row.cache_write += call.cache_write
-    row.partial |= call.partial
+    row.partial = row.partial or call.partial
     if cost is None:
         row.unpriced_calls += 1
     else:

@@ -32,6 +32,12 @@ def _number(snapshot: Path) -> int:
     return int(number or 0)
 
 
+def _format(snapshot: Path) -> bytes:
+    """The user version in SQLite's file header."""
+    with snapshot.open("rb") as file:
+        return file.read(64)[60:]
+
+
 def fault(db: sqlite3.Connection) -> str:
     """What SQLite finds wrong with a catalog, if anything."""
     try:
@@ -82,7 +88,9 @@ def take(db: sqlite3.Connection, home: Path, *, only: bool = False) -> None:
             partial.unlink(missing_ok=True)
         # Hourly runs refresh the newest one, so that the set still reaches days back.
         crowded = len(older) > 1 and abs(taken_at(new) - taken_at(older[1])) < SPACING
-        kept = [] if only else (older[1:] if crowded else older)[: KEEP - 1]
+        # The last one before an upgrade is the way back from that.
+        refreshed = crowded and _format(older[0]) == _format(new)
+        kept = [] if only else (older[1:] if refreshed else older)[: KEEP - 1]
         for snapshot in set(older) - set(kept):
             snapshot.unlink()
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from palace.core.limits import SHORTEST_ID
 from palace.core.records import Call, Usage
@@ -131,6 +131,6 @@ def erase(catalog: Catalog, spender: Spender, *, before: float = float("inf")) -
     )
 
 
-def _call(call_id: str, time: float, *rest: object) -> Call:
-    *counts, partial = rest
-    return Call(call_id, datetime.fromtimestamp(time, UTC), *counts, partial=bool(partial))  # type: ignore[arg-type,misc]
+def _call(call_id: str, time: float, *rest: Any) -> Call:
+    call = Call(call_id, datetime.fromtimestamp(time, UTC), *rest)
+    return replace(call, partial=bool(call.partial))  # SQLite gives 0 or 1

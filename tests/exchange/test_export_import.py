@@ -5,7 +5,7 @@ import tracemalloc
 import pytest
 
 from machines import Machine, exported, imported, quick_palace, records, tree  # noqa: F401
-from palace import Palace
+from palace import Palace, PalaceError
 from palace.core import limits, paths
 from palace.core.report import Report
 from palace.core.requests import Filters
@@ -200,3 +200,10 @@ def test_an_export_never_replaces_a_file_of_the_palace(filled, home):
     for target in (paths.palace_home() / "catalog.sqlite3", home / "link"):
         assert "inside the palace" in run("palace", "export", "-o", target, code=2).stderr
     assert contents() == before
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_an_export_that_was_saved_as_utf_16_is_refused_with_the_cause(encoding):
+    with pytest.raises(PalaceError, match="UTF-16"):
+        imported(f"\ufeff{line().decode()}".encode(encoding))
+    assert not records()

@@ -120,6 +120,8 @@ def test_sessions_that_wait_and_a_store_that_cannot_be_read():
 
 def test_files_that_others_can_read():
     fill()
+    write(paths.palace_home() / ".DS_Store", "Finder's").chmod(0o644)
+    assert not findings("permissions")
     catalog_path().chmod(0o644)
     assert_fixed("permissions", "problem", "Others can read")
 

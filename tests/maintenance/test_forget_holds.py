@@ -13,7 +13,8 @@ import pytest
 from machines import Machine, imported, quick_palace  # noqa: F401
 from palace import Palace, PalaceError
 from palace.core import paths
-from palace.store import filing, snapshots
+from palace.core.records import source_key
+from palace.store import blocks, filing, marks, snapshots
 from support import (
     BIN,
     MARCH,
@@ -168,3 +169,13 @@ def test_a_forgotten_doc_stays_out_after_the_palace_has_moved_to_another_machine
     write(docs / "a.md", f"The word is still {SECRET}.")
     mine_docs(docs)
     assert not files_with(SECRET) and holding("Run make.")
+
+
+def test_a_late_sub_agent_that_format_1_filed_goes_when_it_is_read_again():
+    put_session("ses_a", "Look it up.", "On it.", "Good.")
+    put_session("ses_b", *CHAT, parent="ses_a")
+    mine_sessions()
+    with space() as opened, opened.writing() as catalog:
+        blocks.block(catalog, [marks.key_mark(source_key("session", "ses_a", "opencode"))], "ses_a")
+    mine_sessions()
+    assert not files_with(SECRET)

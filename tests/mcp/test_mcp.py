@@ -155,3 +155,32 @@ def test_it_catches_up_by_itself_and_leaves_nothing_running(ending):
     while group_of(child.pid):
         assert time.monotonic() < deadline
         time.sleep(0.05)
+
+
+def test_the_schemas_suit_every_vendor_and_a_wrong_argument_is_an_error():
+    configure()
+
+    async def session():
+        async with server() as client:
+            schemas = json.dumps([tool.input_schema for tool in (await client.list_tools()).tools])
+            assert '"const"' not in schemas and not re.search(r'"enum": \[[^]]*""', schemas)
+            assert re.match(r"\d+\.\d+", client.server_info.version)
+            await call(client, "search", query="kites", kind="")
+            assert "projekt" in await call(client, "search", query="kites", projekt="shop", fails=True)
+
+    asyncio.run(session())
+
+
+def test_a_fact_is_ended_in_the_project_that_is_named_and_not_in_the_folders(home, monkeypatch):
+    configure()
+    monkeypatch.chdir(write(home / "shop/palace.yaml", "{}").parent)
+
+    async def session():
+        async with server() as client:
+            fact = {"subject": "api", "predicate": "port", "date": "2026-01-01"}
+            await call(client, "fact_write", **fact, object="80")
+            await call(client, "fact_write", **fact, object="80", project="billing")
+            await call(client, "fact_write", **fact, object="80", project="billing", action="end")
+
+    asyncio.run(session())
+    assert [fact["project"] for fact in run_json("palace", "fact", "list")["facts"]] == ["shop"]

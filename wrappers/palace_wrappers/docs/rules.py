@@ -30,13 +30,13 @@ class Layer(NamedTuple):
         return f"{path.relative_to(self.folder)}{'/' * is_dir}"
 
 
-class Project(NamedTuple):
+class DocsProject(NamedTuple):
     checkout: Path
     name: str
     root: str
     layers: tuple[Layer, ...]  # the flags, then each palace.yaml from the nearest up
 
-    def entering(self, folder: Path) -> "Project":
+    def entering(self, folder: Path) -> "DocsProject":
         if not (folder / PROJECT_FILE).is_file():
             return self
         own = Layer.of(folder, config.load(folder / PROJECT_FILE, config.ProjectConfig))

@@ -19,7 +19,7 @@ from palace.ingest.feed import Feed, KeptOut, Seen
 from palace_wrappers.docs import names as doc_files
 from palace_wrappers.docs import reading
 from palace_wrappers.docs.ignores import Ignores
-from palace_wrappers.docs.rules import Layer, Project
+from palace_wrappers.docs.rules import DocsProject, Layer
 
 ROUTINE = "docs:"
 FORGOTTEN = "forgotten"
@@ -123,17 +123,17 @@ class _Scan:
                     feed.remove(row)
                 feed.drop_routine(f"{ROUTINE}{old}")
 
-    def _project(self, checkout: Path) -> Project:
-        return Project(checkout, *self._feed.projects.identify(str(checkout)), (self._flags,))
+    def _project(self, checkout: Path) -> DocsProject:
+        return DocsProject(checkout, *self._feed.projects.identify(str(checkout)), (self._flags,))
 
-    def _moved_here(self, old: Path, project: Project) -> bool:
+    def _moved_here(self, old: Path, project: DocsProject) -> bool:
         """A folder that is gone was a worktree or the old place of this one, if most of its docs are here."""
         rows = self._feed.docs_under(old)
         here = [(row, project.checkout / row.title) for row in rows if str(project.checkout / row.title) in self._kept]
         same = sum(path.read_bytes().split() == self._feed.record(row).text.encode().split() for row, path in here)
         return 2 * same > len(rows) or (len(here) == len(rows) and {row.root for row in rows} == {project.root})
 
-    def _walk(self, folder: Path, project: Project, ignores: Ignores) -> None:
+    def _walk(self, folder: Path, project: DocsProject, ignores: Ignores) -> None:
         self._kept.add(str(folder))  # until it has been read: what cannot be seen is not gone
         with self._feed.guarded(str(folder)):
             # Outside git, a palace.yaml is what marks a project.
@@ -157,7 +157,7 @@ class _Scan:
                         self._take(path, project)
             self._kept.remove(str(folder))
 
-    def _why_not(self, path: Path, project: Project, ignores: Ignores) -> str:
+    def _why_not(self, path: Path, project: DocsProject, ignores: Ignores) -> str:
         if path.is_symlink():
             return "link"
         is_dir = path.is_dir()
@@ -191,7 +191,7 @@ class _Scan:
         vendored = doc_files.is_vendored(path.name, at_top=path.parent == project.checkout)
         return "vendored or built" if submodule or vendored or (path / "pyvenv.cfg").exists() else ""
 
-    def _take(self, path: Path, project: Project) -> None:
+    def _take(self, path: Path, project: DocsProject) -> None:
         feed, status = self._feed, path.stat()
         # ctime moves even when a tool puts the mtime back.
         stamp = feed.stamp(
@@ -218,7 +218,7 @@ class _Scan:
         if seen.skipped in _NOTHING_LEFT:
             self._kept.remove(str(path))
 
-    def _stage(self, path: Path, project: Project, status: os.stat_result, seen: Seen) -> str:
+    def _stage(self, path: Path, project: DocsProject, status: os.stat_result, seen: Seen) -> str:
         """The reason, if it was not staged."""
         try:
             text = reading.read_doc(path, asked_for=project.names(path))
