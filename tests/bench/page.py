@@ -1,74 +1,56 @@
 """Measure `palace web` on a large palace: a search beside the Python API's, and a long session beside a short one.
 
-The palace is filled as in growth.py, with sessions. Each request goes over loopback to the real command, and takes
-turns with what it is compared to, so that both meet the same load. Processor time is read from /proc, on Linux.
-Run it with the Python that palace is installed in.
+The palace has `filler.py`'s drawers and the sets' real sessions, whose questions are asked. Each request goes over
+loopback to the real command, and takes turns with what it is compared to, so that both meet the same load.
+Run it on Linux, with the Python that palace is installed in.
 """
 
 import argparse
+import ctypes
 import json
 import os
-import random
-import re
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import closing
-from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 from pathlib import Path
 
 import httpx2
 
 import corpus
-from growth import Composed
+from growth import folder
 from products import Palace
 from speed import QUESTIONS
 
-EXCHANGES = 50  # in each ordinary session. An exchange is one drawer.
 SHORT, LONG = 20, 2_000
 HITS = 10  # what the page shows
 WARM_UP = 12  # rounds of `QUESTIONS`
 
 
-def fill(sets: list[Path], drawers: int) -> None:
+def fill(scratch: Palace, corpora: list[dict], drawers: int) -> None:
+    """The long session repeats the short one's exchanges, so that a window of each has as much to render."""
+    from filler import Filler
+    from palace import embedding
     from palace.core.config import DEFAULT_MODEL
-    from palace.core.records import Source, Turn
-    from palace.ingest.miner import Miner
-    from palace.workspace.mining import mining
-    from palace.workspace.workspace import Workspace
 
-    sessions = [session for path in sets for data in corpus.load(path) for session in data.get("sessions", [])]
-    texts = (turn["text"] for session in sessions for turn in session["turns"])
-    found = {" ".join(part.split()) for text in texts for part in re.findall(r"[A-Z][^.!?#`~]{40,200}[.!?]", text)}
-    rng = random.Random(0)
-    sentences = rng.sample(sorted(found), min(len(found), 2000))
-
-    def session(name: str, exchanges: int) -> Source:
-        start = datetime(2026, 1, 1, tzinfo=UTC) + timedelta(days=300 * rng.random())
-        turns = [
-            Turn(role, start + timedelta(minutes=n), "\n".join(rng.sample(sentences, count)))
-            for n in range(exchanges)
-            for role, count in (("user", 1), ("assistant", 3))
-        ]
-        project = f"project-{rng.randrange(20)}"
-        place = ("wing_conversations", project)
-        return Source("session", name, *place, turns[-1].time, agent="opencode", project=project, turns=tuple(turns))
-
-    ordinary = {f"session-{n}": EXCHANGES for n in range((drawers - SHORT - LONG) // EXCHANGES + 1)}
-    with closing(Workspace(None, print)) as space, mining(space) as catalog:
-        miner = Miner(catalog, Composed(space.model(DEFAULT_MODEL), sentences), space.machine)
-        with catalog.transaction():
-            for name, exchanges in ({"short": SHORT, "long": LONG} | ordinary).items():
-                miner.save(miner.chunk(session(name, exchanges)))
-        miner.embed_waiting()
-        space.tend_index(catalog, fully=True)
+    Filler(embedding.load(DEFAULT_MODEL), corpora).fill(folder(scratch.home), drawers)
+    sessions = [session for data in corpora for session in data.get("sessions", [])]
+    spoken = (pair for session in sessions for pair in pairwise(session["turns"]) if all(turn["text"] for turn in pair))
+    exchanges = [pair for pair in spoken if (pair[0]["role"], pair[1]["role"]) == ("user", "assistant")]
+    turns = [turn for pair in exchanges[:SHORT] for turn in pair]
+    for name, length in (("short", SHORT), ("long", LONG)):
+        sessions.append({"id": name, "time": sessions[0]["time"], "turns": turns * (length // SHORT)})
+    scratch.put_sessions(sessions)
+    scratch.mine_sessions()
 
 
 def processor_seconds(pid: int) -> float:
-    """Of the threads that the process has now."""
-    return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+    """Chroma's process is left out on both sides, which can only raise the ratio."""
+    clock = ctypes.c_int()
+    ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock))
+    return time.clock_gettime(clock.value)
 
 
 def compared(jobs: dict, arguments) -> dict:
@@ -88,10 +70,10 @@ def compared(jobs: dict, arguments) -> dict:
     }
 
 
-def measure(sets: list[Path]) -> dict:
+def measure(corpora: list[dict]) -> dict:
     import palace
 
-    questions = [question["query"] for path in sets for data in corpus.load(path) for question in data["queries"]]
+    questions = [question["query"] for data in corpora for question in data["queries"]]
     command = [Path(sys.executable).with_name("palace"), "web", "--port", "0", "--no-open"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as page, palace.Palace(use_cwd=False) as api:
         try:
@@ -106,9 +88,9 @@ def measure(sets: list[Path]) -> dict:
             typed = {"page": (page.pid, lambda question: get("/", {"Palace-Part": "results"}, q=question))}
             whole = {"page": (page.pid, lambda question: get("/", q=question))}
             openings = {
-                f"{SHORT} exchanges": (page.pid, lambda _: get("/show/short")),
-                f"{LONG} exchanges": (page.pid, lambda _: get("/show/long")),
-                f"{LONG} exchanges, at a hit": (page.pid, lambda turn: get("/show/long", at=turn)),
+                f"{SHORT} exchanges": (page.pid, lambda _: get("/show/ses_short")),
+                f"{LONG} exchanges": (page.pid, lambda _: get("/show/ses_long")),
+                f"{LONG} exchanges, at a hit": (page.pid, lambda turn: get("/show/ses_long", at=turn)),
             }
             # Until both have loaded what they will. No question is measured twice, so no cache has its answer.
             compared(warm | typed, [f"{question} {n}" for n in range(WARM_UP) for question in QUESTIONS])
@@ -132,9 +114,10 @@ def main() -> None:
         scratch = Palace(Path(sys.executable).parent, (args.home or Path(temporary)).absolute())
         os.environ.clear()
         os.environ.update(scratch.env | {"OPENBLAS_NUM_THREADS": "1"})  # as the commands set it
-        if not (scratch.home / ".local/share/palace").exists():
-            fill(args.sets, args.drawers)
-        print(json.dumps(measure(args.sets), indent=1))
+        corpora = [data for path in args.sets for data in corpus.load(path)]
+        if not folder(scratch.home).exists():
+            fill(scratch, corpora, args.drawers)
+        print(json.dumps(measure(corpora), indent=1))
 
 
 if __name__ == "__main__":
