@@ -174,12 +174,13 @@ PLAIN = (".txt", ".text")
 # A notebook is filed as the Markdown of its cells.
 MARKUP: dict[str, Finder] = {
     **dict.fromkeys(".md .markdown .mdown .mdwn .mkd .mkdn .mkdown .mdc .qmd .rmd .livemd .ipynb".split(), _markdown),
+    **dict.fromkeys((".mdtxt", ".mdtext", ".ronn", ".workbook"), _markdown),
     ".mdx": partial(_markdown, mdx=True),
     **dict.fromkeys((".rst", ".rest"), _rest),
     **dict.fromkeys((".adoc", ".asciidoc", ".asc", ".ad"), _asciidoc),
     ".org": partial(_one_line, r"(\*+) ", r" :[\w@#%:]+:"),
-    **dict.fromkeys((".mediawiki", ".wiki"), partial(_one_line, r"(={1,6})(?=.*=\s*$)", "=+")),
+    **dict.fromkeys((".mediawiki", ".wiki", ".wikitext"), partial(_one_line, r"(={1,6})(?=.*=\s*$)", "=+")),
     **dict.fromkeys((".creole", ".rdoc"), partial(_one_line, r"(={1,6})(?!=|begin\b|end\b)", " =+")),
     ".textile": partial(_one_line, r"h([1-6])(?:[({\[][^ ]*)?\. ", ""),
-    ".pod": partial(_one_line, r"=head([1-6])\s", ""),
+    **dict.fromkeys((".pod", ".pod6"), partial(_one_line, r"=head([1-6])\s", "")),
 }

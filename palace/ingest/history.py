@@ -38,6 +38,8 @@ def merged(filed: Sequence[Turn], fresh: Sequence[Turn], reading: Reading) -> tu
     if reading.untimed and filed:
         fresh = [replace(turn, time=filed[0].time) if turn.time == fresh[0].time else turn for turn in fresh]
     filed = [_blank(turn) if _was_provisional(turn, fresh, reading) else turn for turn in filed]
+    if reading.damaged and filed:
+        fresh = _without_echoes(filed, fresh, reading)
     turns: list[Turn] = []
     old = new = 0
     for old_match, new_match in _matches(filed, fresh, reading):
@@ -66,6 +68,27 @@ def branch(loser: Source, winner: Source, author: str, *, undone: bool = False) 
     if not any(_says_something(turn) and not turn.copied for turn in turns):
         return None
     return replace(loser, name=f"{loser.name}{BRANCH}{author[:6]}", parent=loser.name, turns=turns)
+
+
+def _without_echoes(filed: Sequence[Turn], fresh: Sequence[Turn], reading: Reading) -> list[Turn]:
+    """Damage can cut a piece off a turn, or unmask a client's repeat of one. Neither is a new turn.
+
+    What is as late as the last filed turn is always new, and so is what has only the session's start for its time.
+    """
+    matched = {new for _, new in _matches(filed, fresh, reading)}
+    start, end = filed[0].time, max(turn.time for turn in filed)
+    return [
+        turn
+        for index, turn in enumerate(fresh)
+        if index in matched or not (start < turn.time < end and any(_is_piece(turn, old) for old in filed))
+    ]
+
+
+def _is_piece(piece: Turn, whole: Turn) -> bool:
+    """Whether it has nothing but paragraphs and calls of the other."""
+    said = not piece.text or f"\n\n{piece.text}\n\n" in f"\n\n{whole.text}\n\n"
+    done = all(any(_is_same_call(old, tool) for old in whole.tools) for tool in piece.tools)
+    return piece.role == whole.role and said and done
 
 
 def _shared(one: Source, other: Source) -> Iterator[tuple[int, int]]:
@@ -107,7 +130,8 @@ def _one_turn(filed: Turn, fresh: Turn, reading: Reading) -> Turn:
     turn = replace(fresh, undone=filed.undone) if reading.stale else fresh
     if filed == fresh or (reading.better and not reading.damaged):
         return turn
-    return replace(turn, text=_fuller(filed.text, fresh.text), tools=_all_tools(filed.tools, fresh.tools))
+    text, tools = _fuller(filed.text, fresh.text), _all_tools(filed.tools, fresh.tools)
+    return replace(turn, time=min(filed.time, fresh.time), text=text, tools=tools)
 
 
 def _unmatched(filed: Sequence[Turn], fresh: Sequence[Turn], reading: Reading, went_on_without: bool) -> list[Turn]:

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from msgspec.structs import replace
 
-from palace.core.records import Turn
+from palace.core.records import Tool, Turn
 from palace.ingest.history import Reading, merged
 from support import MARCH
 
@@ -45,6 +45,23 @@ def test_a_missing_turn_stays_and_is_undone_only_on_evidence(fresh, reading, exp
 def test_a_reply_that_lost_its_first_row_is_still_one_reply():
     (reply,) = merged([turn(1, "Looking.\n\nCents.", "assistant")], [B], Reading(damaged=True))
     assert reply.text == "Looking.\n\nCents."
+    assert reply.time == turn(1, "").time
+
+
+MAKE = (Tool("bash", "make"),)
+
+
+@pytest.mark.parametrize(
+    "echo", [turn(2.5, "", "assistant", tools=MAKE), turn(2.5, "Looking.", "assistant"), turn(2.5, C.text)]
+)
+def test_a_piece_or_a_repeat_that_damage_lays_bare_is_not_filed_again(echo):
+    filed = (A, turn(2, "Looking.\n\nCents.", "assistant", tools=MAKE), C)
+    assert merged(filed, [A, echo, C], Reading(damaged=True)) == filed
+
+
+def test_a_damaged_transcript_still_gives_what_is_new_or_said_again_later():
+    between, again = turn(2.5, "Whole ones.", "assistant"), turn(9, A.text)
+    assert merged([A, B, C], [A, between, C, again], Reading(damaged=True)) == (A, B, between, C, again)
 
 
 def test_noise_goes_only_under_a_better_reader_or_once_a_later_turn_has_its_words():

@@ -213,3 +213,24 @@ def test_claude_ai_keeps_artifacts_without_reasoning_and_counts_the_unknown(bloc
     chat["chat_messages"][1:] = [chat["chat_messages"][2] | {"content": [block]}]
     session = only("claude-ai", write(tmp_path / "conversations.json", [[chat]]))
     assert (said(session)[1:], session.unknown) == ([] if unknown else ["Use it."], unknown)
+
+
+@pytest.mark.parametrize("agent", CHATS)
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda a, b: {"saved.zip": {"a.json": a, "b.json": b, "__MACOSX/._a.json": 0}},
+        lambda a, b: {"a.json": a, "b.json": b, "users.json": [{}], "photos.zip": {"a.png": 0}},
+        lambda a, b: {"0.zip": {"conversations.json": [a, b]}, "1.zip": {"settings.json": [{}]}},
+        lambda a, b: {"conversations.json": {"conversations": [a, b], "version": 1}},
+        lambda a, b: {"a.jsonl": a, "b.jsonl": b},
+    ],
+)
+def test_conversations_are_found_among_other_files_and_wrappings(agent, saved, tmp_path):
+    for name, content in saved(CHATS[agent]("a"), CHATS[agent]("b")).items():
+        path = write(tmp_path / name, [content])
+        if name.endswith(".zip"):
+            with zipfile.ZipFile(path, "w") as archive:
+                for member, value in content.items():
+                    archive.writestr(member, json.dumps(value))
+    assert [session.id for session in sessions(agent, tmp_path)] == ["a", "b"]

@@ -12,6 +12,7 @@ from support import configure, holding, mine_docs, search, write, write_tree
 CELLS = [
     {"cell_type": "markdown", "source": ["# Prices\n", "We store cents. ![](data:image/png;base64,iVBORw0KGgo=)"]},
     {"cell_type": "code", "source": "price = 1", "outputs": [{"data": {"image/png": "A" * limits.DOC_BYTES}}]},
+    {"cell_type": "hologram", "source": None},
     {"cell_type": "raw", "source": "\\newpage"},
     {"cell_type": "markdown", "source": "## Why\r\nFloats drift."},
 ]
@@ -26,7 +27,7 @@ def taken(folder, **options):
 
 def test_a_notebook_is_read_by_its_prose_however_large_its_output(tmp_path):
     assert read_doc(write(tmp_path / "a.IPYNB", "\ufeff" + json.dumps({"cells": CELLS, "nbformat": 4}))) == PROSE
-    cells = [{"cell_type": "heading", "level": 2, "source": "Why"}, {"cell_type": "code", "input": "x"}, CELLS[3]]
+    cells = [{"cell_type": "heading", "level": 2, "source": "Why"}, {"cell_type": "code", "input": "x"}, CELLS[-1]]
     old = write(tmp_path / "old.ipynb", json.dumps({"worksheets": [{"cells": cells}], "nbformat": 3}))
     assert read_doc(old) == "## Why\n\n## Why\nFloats drift."
 
@@ -43,6 +44,7 @@ def test_a_notebook_is_read_by_its_prose_however_large_its_output(tmp_path):
         ("release.tar.gz.asc", "-----BEGIN PGP SIGNATURE-----\n\niQEz\n", "not a doc"),
         ("heights.asc", "ncols 4\nnrows 6\n", "not a doc"),
         ("requirements.txt", "# pinned\r\n-r base.txt\r\nrich[jupyter]==15.0 \\\r\n  --hash=sha256:ab\r\n", "require"),
+        ("frozen.txt", "rich==15.0\ntyper==0.20\n", "require"),
         ("Requirements/dev.txt", "pytest\nmypy >= 1 ; os_name == 'posix'\ngit+https://example.org/a\n", "require"),
     ],
     ids=lambda text: text[:20],
@@ -54,6 +56,7 @@ def test_what_only_has_a_docs_name_is_left_with_its_reason(tmp_path, name, text,
 
 def test_each_formats_suffixes_are_filed_and_a_notebooks_checkpoint_is_not(tmp_path):
     docs = "a.asc b.ad c.mdown d.Rmd e.qmd f.rest g.textile h.pod i.rdoc j.wiki requirements.txt".split()
+    docs += ["l.mdtxt", "m.ronn", "n.wikitext", "o.pod6"]
     notebook = json.dumps({"cells": [{"cell_type": "markdown", "source": "# Pets\n\nA quokka in a notebook."}]})
     files = {name: f"The shop must sell a quokka, says {name}." for name in docs}
     folder = write_tree(tmp_path / "shop", files | {"k.ipynb": notebook, ".ipynb_checkpoints/k.ipynb": notebook + " "})

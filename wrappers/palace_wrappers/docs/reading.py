@@ -3,14 +3,14 @@
 import json
 import re
 from pathlib import Path
-from typing import Literal
+from typing import Annotated
 
 import msgspec
 
 from palace.core import limits
 from palace_wrappers.docs.names import NOT_A_DOC
 
-VERSION = 1  # of what is made of a file: raise it, and every doc is read again
+VERSION = 2  # of what is made of a file: raise it, and every doc is read again
 
 EMPTY = "empty"
 GENERATED = "generated"
@@ -26,6 +26,7 @@ _OTHER_ASC = re.compile(r"^-----BEGIN PGP |\A\s*(ncols\s+\d|Version \d[.\d]*\nSH
 _REQUIREMENTS_NAME = re.compile(r"requirements?|constraints|\breqs\b", re.IGNORECASE)
 # A line of pip's format: an option, a link or a path, or a name with extras, versions and markers.
 _REQUIREMENT = re.compile(r"--?[a-z]|\S+://|\.{0,2}/|\.$|[A-Za-z\d][\w.-]*+(\[[^\]]*\])?\s*($|[<>=~!]=|[<>;@#\\(])")
+_PINNED = re.compile(r"^[A-Za-z][\w.-]*+==\d", re.MULTILINE)
 _INLINE_DATA = re.compile(r"(data:[\w/+.-]{1,40};base64,)[A-Za-z\d+/=]+")
 
 
@@ -34,8 +35,8 @@ class NotFiled(Exception):
 
 
 class _Cell(msgspec.Struct):
-    cell_type: Literal["markdown", "heading", "code", "raw"]
-    source: str | list[str] = ""
+    cell_type: Annotated[str, msgspec.Meta(pattern=r"\A[a-z][\w-]*\Z")]  # nbformat lets later versions add types
+    source: str | list[str] | None = None
     level: int = 1  # of a heading cell
 
 
@@ -84,7 +85,7 @@ def _prose_of(notebook: str) -> str:
         raise NotFiled("not a valid notebook: open it in Jupyter, mend it and save it to have it filed") from None
     parts = []
     for cell in (cell for sheet in (book, *book.worksheets) for cell in sheet.cells):
-        source = "".join(cell.source).replace("\r\n", "\n").strip("\n")
+        source = "".join(cell.source or "").replace("\r\n", "\n").strip("\n")
         if cell.cell_type == "markdown" and source:
             parts.append(_INLINE_DATA.sub(r"\1…", source))
         elif cell.cell_type == "heading":
@@ -99,7 +100,9 @@ def _is_other_asc(text: str) -> bool:
 
 def _lists_requirements(path: Path, text: str) -> bool:
     """The name is not enough: a project's requirements may be prose."""
-    if path.suffix.lower() != ".txt" or not _REQUIREMENTS_NAME.search(f"{path.parent.name}/{path.name}"):
+    if path.suffix.lower() != ".txt":
+        return False
+    if not (_REQUIREMENTS_NAME.search(f"{path.parent.name}/{path.name}") or _PINNED.search(text)):
         return False
     lines = (line.strip() for line in text.split("\n"))
     return all(_REQUIREMENT.match(line) for line in lines if line and not line.startswith("#"))

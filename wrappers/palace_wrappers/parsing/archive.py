@@ -17,7 +17,10 @@ from palace_wrappers.parsing.shapes import DAMAGE, Row, as_utf8, parse, why
 from palace_wrappers.spec import Entry, Session
 
 _PART = re.compile(r"(^|/)conversations[^/]*\.(json|zip)$", re.IGNORECASE)
-_JSON_OR_ZIP = re.compile(r"/(?!\._)[^/]*\.(json|zip)$", re.IGNORECASE)  # macOS puts a `._` file beside each
+# An export has these beside its conversations, and macOS puts a `._` file beside every other.
+_OTHER_FILES = r"\._|(users?|projects|memories|message_feedback|shared_conversations)\.json$"
+_JSON_OR_ZIP = re.compile(rf"(^|/)(?!{_OTHER_FILES})[^/]*\.(jsonl?|zip)$", re.IGNORECASE)
+_WRAPPER = re.compile(rb'\s*\{\s*"conversations"\s*:\s*(?=\[)')
 _FIRST_BRACKET = re.compile(rb"[\[{]")
 _BROKEN = (OSError, EOFError, BadZipFile, zlib.error, RuntimeError, ValueError)
 _PATIENCE = 100  # bad records in a row, before a file is given up
@@ -63,9 +66,17 @@ def messages(place: str, rows: list[Row], take: Callable[[Row], bool], kind: Cal
 
 
 def _files(store: Path, warn: Warn, agent: str) -> list[str]:
-    """An export's parts and ZIPs. In a folder that has neither, any JSON file may be a saved conversation."""
+    """An export's parts, and the ZIPs that hold some. With none, any JSON file may be a saved conversation."""
     paths = transcripts(store, warn, agent=agent, wanted=lambda path: bool(_JSON_OR_ZIP.search(path)))
-    return [path for path in paths if _PART.search(path) or _is_zip(path)] or paths
+    return [path for path in paths if _PART.search(path) or (_is_zip(path) and _may_hold_parts(path))] or paths
+
+
+def _may_hold_parts(path: str) -> bool:
+    try:
+        with ZipFile(path) as archive:
+            return any(map(_PART.search, archive.namelist()))
+    except _BROKEN:
+        return True  # so that it is reported
 
 
 def _is_zip(name: str) -> bool:
@@ -83,7 +94,8 @@ def _records(path: Path) -> Iterator[bytearray]:
 def _unzipped(path: Path, file: IO[bytes], size: int, *, outer: bool) -> Iterator[bytearray]:
     """The outer ZIP may hold the conversations in ZIPs of their own."""
     with ZipFile(file) as archive:
-        parts = [part for part in archive.infolist() if _PART.search(part.filename)]
+        readable = [part for part in archive.infolist() if _JSON_OR_ZIP.search(part.filename)]
+        parts = [part for part in readable if _PART.search(part.filename)] or readable
         check_expansion(path, size, sum(part.file_size for part in parts))
         for part in sorted(parts, key=lambda part: part.filename):
             check_expansion(path, part.compress_size, part.file_size)
@@ -98,7 +110,9 @@ def _unzipped(path: Path, file: IO[bytes], size: int, *, outer: bool) -> Iterato
 
 
 def _split(file: io.BufferedReader) -> Iterator[bytearray]:
-    """An array of conversations, or one that was saved alone."""
+    """An array of conversations, or one that was saved alone. Some tools put the array in an object."""
+    if wrapper := _WRAPPER.match(file.peek()):
+        file.read(wrapper.end())
     bracket = _FIRST_BRACKET.search(file.peek())
     return records(as_utf8(file), in_array=not (bracket and bracket[0] == b"{"))
 
