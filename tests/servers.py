@@ -123,7 +123,7 @@ def sync(warn=print):
 class Person(Machine):
     def __init__(self, home, **settings):
         self.env, self.warnings = {}, []
-        super().__init__(home, **settings)
+        super().__init__(home, **{"team_wait": 120} | settings)  # however busy the machine is
 
     @contextmanager
     def active(self):

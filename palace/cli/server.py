@@ -59,12 +59,13 @@ def invite(
     as_json: Json = False,
 ) -> None:
     """Make an invite that works once. For someone who is a member already, it gives another owner's token."""
+    from palace.server.palaces import Palaces
     from palace.server.roster import checked_name
 
     name = checked_name(name, "member")
     with _roster(data, create=True) as roster:
         state, secret = roster.state(name), roster.invite(name, days)
-    if state in ("joined", "removed"):
+    if state == "joined" or Palaces(_folder(data)).folder(name).exists():
         warn(f"{name} has been a member before, so this invite opens that palace. For someone else, use another name.")
     say_result({"invite": secret, "member": name}, as_json, secret)
     if not as_json:

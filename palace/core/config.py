@@ -114,6 +114,7 @@ class Config(Section, frozen=True):
     chroma: ChromaServer | None = None
     sync: str | Sync = Sync()
     server: TeamServer | None = None
+    team_wait: Annotated[float, msgspec.Meta(ge=0, le=600)] = 2  # seconds, for what others share
     prices: dict[str, Price] = {}  # by model
 
     def __post_init__(self) -> None:

@@ -1,4 +1,4 @@
-"""The server's routes: the API, MCP over streamable HTTP, and a health check."""
+"""The server's routes: the API, MCP over streamable HTTP, and the page."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Route
+from starlette.routing import Mount, Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from palace.api import Palace
@@ -17,7 +17,9 @@ from palace.mcp.tools import http_app, tell_agent
 from palace.server.api import Api
 from palace.server.calls import Team, Visit
 from palace.server.door import Door, json_response, refusal
+from palace.server.page import Page
 from palace.service import wire
+from palace.web.policy import BrowserPolicy
 
 _palace: ContextVar[Palace] = ContextVar("palace")  # the caller's, for as long as their MCP request runs
 
@@ -31,9 +33,10 @@ def build(team: Team, door: Door) -> Starlette:
             yield
 
     routes = [
-        Route("/health", _health),
+        Route(wire.API + "health", _health),
         Route(wire.API + "{name:path}", Api(team, door).answer, methods=["POST"]),
         Route("/mcp", _Mcp(team, door, tools)),
+        Mount("/", BrowserPolicy(Page(team, door))),
     ]
     return Starlette(routes=routes, lifespan=lifespan)
 

@@ -183,7 +183,20 @@ def doctor(home: Path | None = None) -> list[Finding]:
     """It needs no `Host`, since a config that cannot be read is one of its findings."""
     from palace.maintenance.doctor import examine
 
-    return examine(palace_home(home))
+    try:
+        space = Workspace(home, warn=lambda _: None)
+    except (PalaceError, OSError):
+        return examine(palace_home(home))
+    try:
+        thin = link.thin(space.config)
+        server = thin or link.joined(space.home)
+    except PalaceError as error:
+        return [Finding("team server", "problem", str(error))]
+    if server is None:
+        return examine(space.home)
+    from palace.service.membership import check
+
+    return [check(server)] if thin else [*examine(space.home), check(server)]
 
 
 def note_failure(command: str, error: str) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from msgspec.structs import replace
 
 from palace.core import requests as ask
-from palace.core.errors import NotFound, PalaceError, UnknownName
+from palace.core.errors import NotFound, PalaceError, ServerDown, UnknownName
 from palace.core.report import Report
 from palace.core.results import Erasure
 from palace.service import wire
@@ -22,14 +22,13 @@ from palace.workspace.workspace import Workspace
 if TYPE_CHECKING:
     from palace.service.client import HttpService
 
-WAIT_SECONDS = 2.0  # for the server, once this machine has its own answer
-
 T = TypeVar("T")
 
 
 class JoinedService(Relay):
     def __init__(self, space: Workspace, link: Link) -> None:
         self._space, self._link, self._own = space, link, LocalService(space)
+        self._overdue: Future[Any] | None = None
 
     def close(self) -> None:
         self._own.close()
@@ -63,7 +62,10 @@ class JoinedService(Relay):
         try:
             return self._own.show(request)
         except NotFound:
-            return self._server.call(f"{wire.SHARED}show", self._outgoing(request), result)
+            try:
+                return self._server.call(f"{wire.SHARED}show", self._outgoing(request), result)
+            except ServerDown as error:
+                raise ServerDown(f"This machine's palace has no {request.ref.text!r}. {error}") from None
 
     def _both(self, name: str, request: Any, result: type[T]) -> Any:
         coming = self._ask(name, request, result)
@@ -78,6 +80,9 @@ class JoinedService(Relay):
     def _ask(self, name: str, request: Any, result: type[T]) -> Future[wire.Reply[T]]:
         """On a thread that no exit waits for."""
         coming: Future[wire.Reply[T]] = Future()
+        if self._overdue and not self._overdue.done():  # so a program that keeps running waits only once
+            coming.set_exception(ServerDown(self._slow))
+            return coming
 
         def run() -> None:
             try:
@@ -91,11 +96,11 @@ class JoinedService(Relay):
     def _awaited(self, coming: Future[wire.Reply[T]]) -> list[T]:
         """The server's result, or none. Trouble with it costs one warning, and never this machine's answer."""
         try:
-            reply = coming.result(WAIT_SECONDS)
+            reply = coming.result(self._space.config.team_wait)
         except UnknownName:
             return []
         except TimeoutError:
-            trouble = f"The server {self._link.url} is slow to answer."
+            self._overdue, trouble = coming, self._slow
         except PalaceError as error:
             trouble = str(error)
         else:
@@ -113,6 +118,10 @@ class JoinedService(Relay):
             kept = self._space.config.syncing.keeps(request.here.wing, request.here.name)
             return replace(request, here=ask.Project() if kept else replace(request.here, root=""))
         return request
+
+    @property
+    def _slow(self) -> str:
+        return f"The server {self._link.url} is slow to answer."
 
     @cached_property
     def _server(self) -> "HttpService":

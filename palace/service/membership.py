@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from palace.core.errors import NotFound, PalaceError, UnknownName, UsageError
 from palace.core.limits import SHORTEST_ID
 from palace.core.report import Report, Traffic
-from palace.core.results import Result, Status
+from palace.core.results import Finding, Result, Status
 from palace.core.scope import Grant
 from palace.core.team import INVITE_PREFIX, Bound, Caller, Joining, Secret, Share, Terms, TokenInfo, TokenRequest
 from palace.exchange import keeping, remote, sharing
@@ -44,6 +44,18 @@ def join(space: Workspace, given: Link) -> Caller:
     links.save(space.home, replace(given, member=caller.member))
     (space.home / remote.LEDGER).unlink(missing_ok=True)
     return caller
+
+
+def check(link: Link) -> Finding:
+    """For `doctor`."""
+    try:
+        with closing(HttpService(link, warn=lambda _: None)) as server:
+            caller = server.call("caller", None, Caller)
+    except PalaceError as error:
+        return Finding("team server", "problem", str(error))
+    return Finding(
+        "team server", "ok", f"{link.url} knows this machine as {caller.member}'s {caller.token} ({caller.role})."
+    )
 
 
 class Membership:

@@ -1,18 +1,16 @@
 """The index on a real `chroma run`, on loopback."""
 
-import http.client
 import json
 import random
 import shutil
-import socket
 import ssl
 import subprocess
 import threading
-from contextlib import closing, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from chroma_servers import ChromaServer
 from palace import Palace
 from palace.core import paths
 from palace.core.errors import IndexUnavailable
@@ -20,56 +18,13 @@ from palace.index import state
 from palace.maintenance import repair, update
 from palace.maintenance.doctor import _index
 from palace_wrappers.docs import scan as docs
-from support import BIN, configure, contents, mine_docs, space, write_tree
-from upkeep import assert_holds_the_catalog, forget, health, run_update, sentence, wait_until
-
-
-class Server:
-    def __init__(self, folder):
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.folder, self.port = folder, free.getsockname()[1]
-        self.url = f"http://127.0.0.1:{self.port}"
-        self.start()
-
-    def start(self):
-        command = [
-            BIN / "chroma",
-            "run",
-            "--host",
-            "127.0.0.1",
-            "--port",
-            str(self.port),
-            "--path",
-            self.folder,
-        ]
-        self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        wait_until(self._answers)
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
-
-    def ask(self, method, path, body=None):
-        with closing(http.client.HTTPConnection("127.0.0.1", self.port)) as connection:
-            connection.request(method, path, body, {"Content-Type": "application/json"})
-            response = connection.getresponse()
-            return response.status, response.read()
-
-    def collections(self, **where):
-        import chromadb
-
-        client = chromadb.HttpClient("127.0.0.1", self.port, **where)
-        return {one.name: one for one in client.list_collections()}
-
-    def _answers(self):
-        assert self.process.poll() is None
-        with suppress(OSError):
-            return self.ask("GET", "/api/v2/heartbeat")[0] == 200
+from support import configure, contents, mine_docs, space, write_tree
+from upkeep import assert_holds_the_catalog, forget, health, run_update, sentence
 
 
 @pytest.fixture
 def server(home):
-    started = Server(home / "server")
+    started = ChromaServer(home / "server")
     configure(vectors="hnsw", chroma={"url": started.url})
     yield started
     started.kill()

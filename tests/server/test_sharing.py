@@ -164,3 +164,25 @@ def test_unshare_ends_just_what_it_names(server):
         with pytest.raises(UsageError, match=words):
             alice.share(reader)
     assert "would widen" in alice.command("share", "bob", "--project", "", code=2).stderr
+
+
+def test_a_team_search_ranks_as_one_palace_with_the_same_sessions_does(server, tmp_path):
+    talks = {
+        "alice": [CART, ("Why Postgres?", "For its reconciliation queries on the cart's prices.", "Fine.")],
+        "bob": [THEME, ("Is the price cache slow?", "No, the cache of prices answers at once.", "Good.")],
+        "carol": [("Why is the build slow?", "It compiles every theme one by one.", "Cache it.")],
+    }
+    alone = Person(tmp_path / "alone")
+    for name, sessions in talks.items():
+        member = server.person(name)
+        for number, turns in enumerate(sessions):
+            for person in (member, alone):
+                person.talk(f"ses_{name}_{number}", *turns)
+        member.share("everyone")
+    with server.container("ci", server.member("dave")).palace() as team, alone.palace() as one:
+        for query in ("why are prices slow", "quokka theme", "reconcilation queries", '"one by one"'):
+            theirs, mine = team.find(query), one.find(query)
+            assert (theirs.words, theirs.corrections) == (mine.words, mine.corrections)
+            assert [hit.id for hit in theirs.hits] == [hit.id for hit in mine.hits]
+            assert [hit.score for hit in theirs.hits] == pytest.approx([hit.score for hit in mine.hits], abs=0.002)
+            assert all(hit.source.startswith(f"ses_{hit.member}_") for hit in theirs.hits)

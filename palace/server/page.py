@@ -1,0 +1,78 @@
+"""The page, behind signing in with a token. The browser keeps a random name for the sign-in, and never the token."""
+
+import secrets
+from contextlib import nullcontext
+from urllib.parse import parse_qs
+
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.types import Receive, Scope, Send
+
+from palace.api import Palace
+from palace.core import limits
+from palace.core.errors import NotSignedIn, PalaceError
+from palace.server.calls import Team, Visit
+from palace.server.door import Door, body_of
+from palace.server.roster import hashed
+from palace.service import wire
+from palace.web import visit
+from palace.web.app import build_app
+from palace.web.templating import render
+
+COOKIE = "palace-sign-in"
+COOKIE_SECONDS = 30 * 24 * 3600
+BROWSERS_PER_TOKEN = 20
+SIGN_IN, SIGN_OUT = "/sign-in", "/sign-out"
+
+
+class Page:
+    """Sign-ins live in memory, so a restart ends them. Each request checks the token behind its sign-in again."""
+
+    def __init__(self, team: Team, door: Door) -> None:
+        self._team, self._door = team, door
+        self._signed_in: dict[str, str] = {}  # from the hash of a cookie to that of a token, oldest first
+        self._screens = build_app(lambda request: nullcontext(request.state.palace), sign_out=SIGN_OUT)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        try:
+            answer = await self._own_answer(request)
+        except PalaceError as error:
+            answer = _form(str(error), wire.Failure.of(error)[1])
+        await (answer or self._screens)(scope, receive, send)
+
+    async def _own_answer(self, request: Request) -> Response | None:
+        path, cookie = request.scope["path"], hashed(request.cookies.get(COOKIE, ""))
+        if path.startswith("/static/"):
+            return None
+        if path == SIGN_IN:
+            return await self._sign_in(request) if request.method == "POST" else _form("", 200)
+        if (path, request.method) == (SIGN_OUT, "POST"):
+            self._signed_in.pop(cookie, None)
+            response = RedirectResponse(SIGN_IN, 303)
+            response.delete_cookie(COOKIE)
+            return response
+        if cookie not in self._signed_in:
+            return _form("", 401)
+        try:
+            caller = await self._door.admit(request, self._signed_in[cookie])
+        except NotSignedIn:
+            self._signed_in.pop(cookie, None)
+            raise
+        request.state.palace = Palace.over(Visit(self._team, caller, visit.warn), caller.token, warn=visit.warn)
+        return None
+
+    async def _sign_in(self, request: Request) -> Response:
+        fields = parse_qs((await body_of(request, limits.SIGN_IN_BYTES)).decode(errors="replace"))
+        token_hash, cookie = hashed(fields.get("token", [""])[0].strip()), secrets.token_urlsafe(32)
+        await self._door.admit(request, token_hash)
+        self._signed_in[hashed(cookie)] = token_hash
+        for old in [name for name, token in self._signed_in.items() if token == token_hash][:-BROWSERS_PER_TOKEN]:
+            del self._signed_in[old]
+        response = RedirectResponse("/", 303)
+        response.set_cookie(COOKIE, cookie, COOKIE_SECONDS, secure=request.url.scheme == "https", httponly=True)
+        return response
+
+
+def _form(problem: str, status: int) -> Response:
+    return HTMLResponse(render("sign_in.html", action=SIGN_IN, problem=problem), status, {"Cache-Control": "no-store"})

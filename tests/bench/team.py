@@ -1,0 +1,222 @@
+"""Measure a team server against one palace with the same drawers, alone and under load. It needs Linux.
+
+Every member shares everything. The drawers are made as in growth.py. Run it with the Python that palace is
+installed in; with --keep, a second run skips the filling.
+"""
+
+import argparse
+import json
+import os
+import random
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import closing, contextmanager, nullcontext
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+
+import corpus
+from growth import PER_DOC, Composed
+from palace.core import requests as ask
+from palace.core.config import DEFAULT_MODEL
+from palace.core.errors import PalaceError
+from palace.core.records import Source
+from palace.core.scope import Grant
+from palace.core.team import EVERYONE, Share, Terms
+from palace.exchange import parcels
+from palace.ingest.miner import Miner
+from palace.server.roster import Roster, hashed
+from palace.service.client import HttpService
+from palace.service.link import Link
+from palace.service.local import LocalService
+from palace.store import sources, vectors
+from palace.workspace.mining import mining
+from palace.workspace.workspace import Workspace
+from speed import QUESTIONS
+
+UPLOADERS, UPLOAD_DOCS, UPLOAD_PAUSE = 5, 60, 1.0  # each sends a doc, and waits this many seconds
+WHEN = datetime(2026, 3, 2, tzinfo=UTC)
+
+
+def workspace(home):
+    return closing(Workspace(home, print))
+
+
+@cache
+def composed(sets):
+    corpora = [data for path in sets for data in corpus.load(path)]
+    texts = [turn["text"] for data in corpora for session in data.get("sessions", []) for turn in session["turns"]]
+    texts += [doc["text"] for data in corpora for doc in data.get("docs", [])]
+    found = {" ".join(part.split()) for text in texts for part in re.findall(r"[A-Z][^.!?#`~]{40,200}[.!?]", text)}
+    sentences = random.Random(0).sample(sorted(found), min(len(found), 5000))
+    with workspace(None) as space:
+        return sentences, Composed(space.model(DEFAULT_MODEL), sentences)
+
+
+def fill(sets, home, docs):
+    (sentences, model), rng = composed(sets), random.Random(home.name)
+    with workspace(home) as space, mining(space) as catalog:
+        miner = Miner(catalog, model, "bench")
+        with catalog.transaction():
+            for n in range(docs):
+                text = "\n\n".join("\n".join(["# Part", *rng.sample(sentences, 4)]) for _ in range(PER_DOC))
+                miner.save(miner.chunk(Source("doc", f"/{home.name}/{n}.md", "wing_bench", "docs", WHEN, text=text)))
+        miner.embed_waiting()
+
+
+def gather(sets, homes, into):
+    """The same sources and vectors in one palace."""
+    with workspace(into) as space, mining(space) as catalog:
+        miner = Miner(catalog, composed(sets)[1], "bench")
+        for home in homes:
+            with workspace(home) as member, member.reading() as theirs, catalog.transaction():
+                for row in sources.every(theirs):
+                    vectors.add(catalog, DEFAULT_MODEL, [packed for _, packed in vectors.packed_of(theirs, row.row)])
+                    miner.save(miner.chunk(sources.record(theirs, row)))
+
+
+def prepare(args, folder):
+    homes = [folder / f"data/members/m{n}" for n in range(args.members)]
+    if not (folder / "filled").exists():
+        with ProcessPoolExecutor(min(4, os.cpu_count())) as pool:
+            work = [pool.submit(fill, args.sets, home, args.drawers // PER_DOC) for home in homes]
+            work.append(pool.submit(fill, args.sets, folder / "later", UPLOAD_DOCS))
+            for done in work:
+                done.result()
+            pool.submit(gather, args.sets, homes, folder / "one").result()
+        (folder / "filled").touch()
+    with closing(Roster(folder / "data", create=True)) as roster:
+        tokens = [roster.redeem(roster.invite(home.name, 1), "bench") for home in homes]
+        for token in tokens:
+            roster.share(roster.caller(hashed(token)), Share("", EVERYONE, Terms(), Grant()))
+    return tokens
+
+
+def searches(count, salt):
+    return [ask.Search(f"{QUESTIONS[n % len(QUESTIONS)]} {salt + n}", limit=5) for n in range(count)]
+
+
+def timed(service, requests):
+    seconds = []
+    for request in requests:
+        started = time.perf_counter()
+        assert service.search(request).hits
+        seconds.append(time.perf_counter() - started)
+    return seconds
+
+
+def milliseconds(seconds):
+    cuts = statistics.quantiles(seconds, n=20)
+    return {"median ms": round(1000 * cuts[9], 1), "p95 ms": round(1000 * cuts[18], 1)}
+
+
+def processor_seconds(pid):
+    """With its children, such as a Chroma worker."""
+    children = (
+        child for task in Path(f"/proc/{pid}/task").iterdir() for child in (task / "children").read_text().split()
+    )
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK") + sum(map(processor_seconds, children))
+
+
+def alone(service, pid, count):
+    timed(service, searches(60, 1000))  # enough for `auto` to have imported Chroma, if it wants to
+    before = processor_seconds(pid)
+    seconds = timed(service, searches(count, 0))
+    return milliseconds(seconds) | {"processor ms": round(1000 * (processor_seconds(pid) - before) / count, 1)}
+
+
+@contextmanager
+def serving(data):
+    command = [Path(sys.executable).with_name("palace"), "server", "run", "--data", data, "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process.stdout.readline().split()[-1], process.pid
+        finally:
+            process.terminate()
+
+
+def under_load(url, pid, tokens, folder, each):
+    with workspace(folder / "later") as space, space.reading() as catalog:
+        later = list(parcels.packed(catalog, parcels.Wanted(sorted(parcels.items(catalog))), vectors=True))
+    finished, errors, uploads = threading.Event(), [], []
+
+    def searcher(number):
+        with closing(HttpService(Link(url, tokens[number % len(tokens)]), errors.append)) as service:
+            try:
+                return timed(service, searches(each, 2000 + number * each))
+            except PalaceError as error:
+                errors.append(str(error))
+                return []
+
+    def uploader(token):
+        with closing(HttpService(Link(url, token), errors.append)) as service:
+            for parcel in later:
+                if finished.wait(UPLOAD_PAUSE):
+                    return
+                try:
+                    uploads.extend(service.call("upload", parcels.Upload([parcel]), dict).values())
+                except PalaceError as error:
+                    errors.append(str(error))
+
+    with ThreadPoolExecutor(20 + UPLOADERS) as pool:
+        started, sending = time.perf_counter(), [pool.submit(uploader, token) for token in tokens[:UPLOADERS]]
+        try:
+            seconds = [one for found in pool.map(searcher, range(20)) for one in found]
+        finally:
+            finished.set()
+        rate = len(seconds) / (time.perf_counter() - started)
+        for sender in sending:
+            sender.result()
+    [peak] = re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return milliseconds(seconds) | {
+        "searches a second": round(rate, 1),
+        "docs filed": sum(status == "new" for status, *_ in uploads),
+        "errors": errors,
+        "peak MB": int(peak) // 1024,
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sets", nargs="+", type=lambda path: Path(path).absolute(), metavar="SET.json")
+    parser.add_argument("--members", type=int, default=20)
+    parser.add_argument("--drawers", type=int, default=10_000, help="for each member")
+    parser.add_argument("--searches", type=int, default=100)
+    parser.add_argument("--hnsw", action="store_true", help="build the one palace's index, which takes minutes")
+    parser.add_argument("--keep", type=Path, metavar="DIR")
+    args = parser.parse_args()
+    args.sets = tuple(args.sets)
+    with nullcontext(args.keep) if args.keep else tempfile.TemporaryDirectory() as place:
+        folder = Path(place).absolute()
+        os.environ.setdefault("HF_HOME", str(Path.home() / ".cache/huggingface"))
+        for name in [name for name in os.environ if name.startswith(("XDG_", "PALACE_"))]:
+            del os.environ[name]
+        os.environ["HOME"] = str(folder)
+        tokens = prepare(args, folder)
+        (folder / "data/config.yaml").write_text("vectors: exact")  # no member has enough drawers to use an index
+        with workspace(folder / "one") as space:
+            if args.hnsw:
+                with mining(space) as catalog:
+                    space.tend_index(catalog, fully=True)
+            one = alone(LocalService(space), os.getpid(), args.searches)
+            print(json.dumps({"one palace": one | {"plan": space.searcher.nearest.plan}}), flush=True)
+        with serving(folder / "data") as (url, pid), closing(HttpService(Link(url, tokens[0]), print)) as client:
+            team = alone(client, pid, args.searches)
+            ratios = {
+                f"{name} ratio": round(team[f"{name} ms"] / one[f"{name} ms"], 2) for name in ("median", "processor")
+            }
+            print(json.dumps({"team": team | ratios}), flush=True)
+            print(json.dumps({"20 searchers": under_load(url, pid, tokens, folder, args.searches // 4)}))
+
+
+if __name__ == "__main__":
+    if os.environ.get("OPENBLAS_NUM_THREADS") != "1":  # as palace's commands set it, before numpy loads
+        os.execve(sys.executable, sys.orig_argv, os.environ | {"OPENBLAS_NUM_THREADS": "1"})
+    main()
