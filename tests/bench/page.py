@@ -1,7 +1,7 @@
 """Measure `palace web` on a large palace: a search beside the Python API's, and a long session beside a short one.
 
 The palace has `filler.py`'s drawers and the sets' real sessions, whose questions are asked. Each request goes over
-loopback to the real command, and takes turns with what it is compared to, so that both meet the same load.
+loopback to the real command.
 Run it on Linux, with the Python that palace is installed in.
 """
 
@@ -47,17 +47,23 @@ def fill(scratch: Palace, corpora: list[dict], drawers: int) -> None:
 
 
 def processor_seconds(pid: int) -> float:
-    """Chroma's process is left out on both sides, which can only raise the ratio."""
+    """Of the process, and of its Chroma if it has started one."""
+    children = (child for path in Path(f"/proc/{pid}/task").glob("*/children") for child in path.read_text().split())
+    workers = [int(child) for child in children if b"index.worker" in Path(f"/proc/{child}/cmdline").read_bytes()]
+    return sum(time.clock_gettime(_clock(one)) for one in (pid, *workers))
+
+
+def _clock(pid: int) -> int:
     clock = ctypes.c_int()
     ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock))
-    return time.clock_gettime(clock.value)
+    return clock.value
 
 
 def compared(jobs: dict, arguments) -> dict:
     """Each job is the process that does its work, and a call. The figures are medians, in milliseconds."""
     costs = {name: [] for name in jobs}
-    for argument in arguments:
-        for name, (pid, call) in jobs.items():
+    for name, (pid, call) in jobs.items():  # not by turns, since two processes that share the index slow each other
+        for argument in arguments:
             used, start = processor_seconds(pid), time.perf_counter()
             call(argument)
             costs[name].append((time.perf_counter() - start, processor_seconds(pid) - used))
