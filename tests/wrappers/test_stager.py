@@ -1,4 +1,4 @@
-"""Sessions that are not simply one transcript filed once: the client's own, and those inside another's file."""
+"""What a run files, sets aside and says of the sessions that it meets."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from palace import Palace
+from palace.core import paths
 from palace_wrappers.agents import codex
 from palace_wrappers.agents.codex import frames
 from reading import claude_row, codex_row, write
@@ -50,7 +51,7 @@ def test_a_sub_agent_inside_its_parents_file_is_filed_whatever_an_earlier_run_as
     write(Path.home() / ".claude/projects/shop/s1.jsonl", rows)
     mine_sessions(**options)
     mine_sessions()
-    assert [hit.source for hit in holding("Survey the taxes")] == ["agent-p"]
+    assert [hit.source for hit in holding("Survey the taxes")] == ["s1:agent-p"]
     assert set(moved(mine_sessions())) == {"unchanged"}
 
 
@@ -58,3 +59,35 @@ def test_a_sub_agent_inside_its_parents_file_is_filed_whatever_an_earlier_run_as
 def test_an_excluded_folder_that_matches_nothing_is_named(command):
     configure(exclude_folders=["~/cleints"])
     assert run(*command, "--dry-run").stderr.count("'~/cleints' in `exclude_folders` matches nothing") == 1
+
+
+def chat(name, **more):
+    rows = [claude_row("a", None, "user", "Prices?", sessionId=name, **more)]
+    return write(Path.home() / f".claude/projects/shop/{name}.jsonl", rows)
+
+
+def test_a_dry_run_and_the_doctor_name_an_unknown_kind_before_and_after_the_mine():
+    with chat("s1").open("a") as file:
+        file.write('{"type": "hologram", "text": "Round half to even."}\n')
+    assert "hologram (1)" in run("palace-session", "--dry-run").stderr
+    mine_sessions(min_messages=1)
+    assert "hologram (1)" in run("palace-session", "--dry-run").stderr
+    assert "hologram (1)" in run("palace", "doctor", code=None).stdout
+
+
+def test_a_worktree_that_was_removed_before_the_first_run_keeps_its_project(tmp_path):
+    write(tmp_path / "shop/.git/HEAD", ["ref: refs/heads/main"])
+    for number, gone in enumerate(["shop/.claude/worktrees/a", "shop.worktrees/feat/b", "worktrees/shop/c"]):
+        chat(f"s{number}", cwd=str(tmp_path / gone))
+    mine_sessions(min_messages=1)
+    with Palace() as palace:
+        assert [session.project for session in palace.sessions()] == ["shop"] * 3
+
+
+def test_a_staged_files_suffix_may_be_in_capitals(tmp_path):
+    chat("s1")
+    mine_sessions(min_messages=1)
+    (staged,) = paths.stage_dir().glob("*/*.json")
+    write(tmp_path / "staged/S1.JSON", [staged.read_text()])
+    run("palace", "--palace", tmp_path / "other", "mine", tmp_path / "staged")
+    assert holding("Prices?", tmp_path / "other")

@@ -175,8 +175,8 @@ def test_sub_agents_in_their_parents_file_are_sessions_of_their_own(place, tmp_p
     session = only("claude-code", write(tmp_path / "s1.jsonl", [*OPENING[:place], *SIDECHAINS, *OPENING[place:]]))
     assert (said(session), undone(session)) == (SAID, [])
     assert [(one.id, one.parent, one.internal, said(one)) for one in session.sub_agents] == [
-        ("agent-p", "s1", False, ["Survey the taxes.", "There are two."]),
-        ("agent-w", "s1", True, ["Warmup", "Ready."]),
+        ("s1:agent-p", "s1", False, ["Survey the taxes.", "There are two."]),
+        ("s1:agent-w", "s1", True, ["Warmup", "Ready."]),
     ]
 
 

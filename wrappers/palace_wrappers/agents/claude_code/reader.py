@@ -67,7 +67,9 @@ def _read(path: str, warn: Warn, start: Bookmark | None = None) -> Session | Non
 def _with_sub_agents(session: Session | None, rows: Rows) -> Session | None:
     found = (own.session(own.turns()) for own in rows.sidechains.values())
     sub_agents = tuple(
-        replace(one, calls=(), damaged=one.damaged or rows.log.damaged) for one in found if one and one.turns
+        replace(one, id=f"{one.parent}:{one.id}", calls=(), damaged=one.damaged or rows.log.damaged)
+        for one in found
+        if one and one.turns
     )
     if not sub_agents:
         return session
