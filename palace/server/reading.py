@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -15,6 +16,10 @@ from palace.server.palaces import Palaces, log
 from palace.service.combining import combined, for_one_palace, marked, member_named
 from palace.service.local import LocalService
 from palace.service.relay import invoke
+
+# A search holds the lock of every palace that it reads, and locks keep no queue: among many threads, one could
+# wait for ever. These threads take searches in the order in which they came.
+_searches = ThreadPoolExecutor(2)
 
 
 def scopes_of(member: str, shares: Sequence[Share], *, own: bool) -> dict[str, Scope]:
@@ -37,7 +42,9 @@ class TeamRead:
         request = for_one_palace(request)
         if name == "show":
             return self._show(request)
-        answer = self._search(request) if name == "search" else self._from_each(name, request)
+        answer = (
+            _searches.submit(self._search, request).result() if name == "search" else self._from_each(name, request)
+        )
         if not (answer.hits if name == "search" else answer):
             self._refuse_unknown_names()
         return answer

@@ -35,7 +35,7 @@ from palace.server.roster import Roster, hashed
 from palace.service.client import HttpService
 from palace.service.link import Link
 from palace.service.local import LocalService
-from palace.store import sources, vectors
+from palace.store import filing, sources, vectors
 from palace.workspace.mining import mining
 from palace.workspace.workspace import Workspace
 from speed import QUESTIONS
@@ -91,6 +91,11 @@ def prepare(args, folder):
                 done.result()
             pool.submit(gather, args.sets, homes, folder / "one").result()
         (folder / "filled").touch()
+    for home in homes[:UPLOADERS]:  # what an earlier run uploaded
+        with workspace(home) as space, mining(space) as catalog:
+            for row in sources.docs_under(catalog, "/later"):
+                filing.delete(catalog, row.key)
+            vectors.drop_unused(catalog)
     with closing(Roster(folder / "data", create=True)) as roster:
         tokens = [roster.redeem(roster.invite(home.name, 1), "bench") for home in homes]
         for token in tokens:
