@@ -62,13 +62,31 @@ def _by_slot(view: View, table: _Table, query: Floats, slots: Ints, also: Ints, 
     return by_slot
 
 
-def _from_sketches(catalog: Catalog, view: View, query: Floats, allowed: Allowed, count: int) -> list[int]:
-    estimates = np.full(len(allowed.vectors), -np.inf, np.float32)
-    for shelf in view.shelves:
-        if allowed.vectors[shelf.vectors].any():
-            estimates[shelf.vectors] = shelf.estimates(catalog, query)
-    rows = np.flatnonzero(allowed.vectors)
-    return list(rows[best(estimates[rows], max(PROPOSED * count, int(PROPOSED_SHARE * len(rows))))].tolist())
+def from_sketches(palaces: Sequence[tuple[Catalog, View, Allowed]], query: Floats, count: int) -> list[list[int]]:
+    """For each palace, the rows of those of its vectors that are among the likeliest of them all."""
+    rows, estimates = [], []
+    for catalog, view, allowed in palaces:
+        by_row = np.full(len(allowed.vectors), -np.inf, np.float32)
+        for shelf in view.shelves:
+            if allowed.vectors[shelf.vectors].any():
+                by_row[shelf.vectors] = shelf.estimates(catalog, query)
+        rows.append(np.flatnonzero(allowed.vectors))
+        estimates.append(by_row[rows[-1]])
+    every = np.concatenate(rows)
+    likeliest = best(np.concatenate(estimates), max(PROPOSED * max(NEAREST, count), int(PROPOSED_SHARE * len(every))))
+    owners = np.searchsorted(np.cumsum([len(own) for own in rows]), likeliest, side="right")
+    return [every[likeliest[owners == number]].tolist() for number in range(len(palaces))]
+
+
+def among(
+    catalog: Catalog, view: View, query: Floats, allowed: Allowed, rows: list[int], also: Ints, count: int
+) -> Floats:
+    """By slot, for the nearest drawers of those with these vectors, and for those in `also`. The rest are NaN."""
+    also = also[view.speech[also]]
+    if not (rows := [*rows, *view.vector[also].tolist()]):
+        return np.full(len(view.row), np.nan, np.float32)
+    slots = view.slots(retrieval.drawers_of_vectors(catalog, rows))
+    return _by_slot(view, _Table(catalog, rows), query, slots[allowed.mask[slots]], also, max(NEAREST, count))
 
 
 class Nearest:
@@ -92,9 +110,7 @@ class Nearest:
         self._searches += 1
         also, count = also[view.speech[also]], max(NEAREST, count)
         if proposed := self._proposed(catalog, view, query, allowed, setting, count):
-            rows = [*proposed, *view.vector[also].tolist()]
-            slots = view.slots(retrieval.drawers_of_vectors(catalog, rows))
-            return _by_slot(view, _Table(catalog, rows), query, slots[allowed.mask[slots]], also, count)
+            return among(catalog, view, query, allowed, proposed, also, count)
         slots = np.flatnonzero(allowed.mask & view.speech)
         if self._whole is None and allowed.embedded >= NARROW * view.embedded:
             self._whole = _Table(catalog)
@@ -114,7 +130,7 @@ class Nearest:
                 return usable
         if setting != "exact" and allowed.embedded >= SKETCH_FROM:
             self.plan = "sketch"
-            return _from_sketches(catalog, view, query, allowed, count)
+            return from_sketches([(catalog, view, allowed)], query, count)[0]
         self.plan = "exact"
         return []
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from palace.core.errors import Warn
 from palace.core.requests import Project
 from palace.embedding.vectors import Floats, Model
-from palace.search.nearest import Nearest
+from palace.search.nearest import SKETCH_FROM, Nearest, among, from_sketches
 from palace.search.view import Allowed, Ints, Mask, View
 from palace.store import retrieval
 from palace.store.catalog import Catalog
@@ -69,6 +69,17 @@ class Pool:
 
     def cosines(self, query: Floats, also: Ints, count: int) -> Floats:
         """By slot, for each palace's nearest drawers and for those in `also`. The rest are NaN."""
+        embedded = sum(shelf.allowed.embedded for shelf in self.shelves)
+        if len(self.shelves) > 1 and self.shelves[0].plan == "auto" and embedded >= SKETCH_FROM:
+            proposed = from_sketches(
+                [(shelf.catalog, shelf.view, shelf.allowed) for shelf in self.shelves], query, count
+            )
+            return _joined(
+                [
+                    among(shelf.catalog, shelf.view, query, shelf.allowed, rows, own, count)
+                    for (shelf, _, own), rows in zip(self.by_shelf(also), proposed, strict=True)
+                ]
+            )
         return _joined(
             [
                 shelf.nearest.cosines(shelf.catalog, shelf.view, query, shelf.allowed, own, shelf.plan, count)

@@ -13,9 +13,9 @@ import msgspec
 
 from palace import embedding
 from palace.core import limits
-from palace.core.errors import CatalogDamaged, NotAllowed, NotFound, PalaceError, TooLarge, Warn
+from palace.core.errors import CatalogDamaged, NotAllowed, NotFound, PalaceError, TooLarge, UsageError, Warn
 from palace.core.report import Outcome, Report
-from palace.core.results import Result
+from palace.core.results import Erasure, Result
 from palace.core.scope import Grant
 from palace.core.team import Bound, Caller, Role, Secret, Share, Terms, TokenInfo, TokenRequest
 from palace.exchange import parcels, sharing
@@ -31,6 +31,7 @@ from palace.service.combining import TEAM_READS, records_of
 from palace.service.interface import Service
 from palace.service.local import LocalService
 from palace.service.relay import Relay, invoke
+from palace.store.blocks import Block
 
 OWN_READS = ("wake_up", "usage", "status", "projects")
 WRITES = ("note", "write_diary", "add_fact", "end_fact")
@@ -73,6 +74,15 @@ def check_role(caller: Caller, name: str) -> None:
         raise NotAllowed("Only an owner's token can share, forget and manage tokens. Do it on a machine that has one.")
 
 
+def _check_erasure(erasure: Erasure) -> None:
+    """Its blocks go on to the member's machines, which could not read a malformed one."""
+    blocks = [{"mark": mark, "label": erasure.label, "active": True, "revision": 0} for mark in erasure.marks]
+    try:
+        msgspec.convert(blocks, list[Block])
+    except msgspec.ValidationError:
+        raise UsageError("That is not what a preview gave, so nothing was forgotten. Preview it again.") from None
+
+
 class Visit(Relay):
     """The service as one caller has it. Without `own`, its reads cover only what others share."""
 
@@ -101,11 +111,14 @@ class Visit(Relay):
         team, member = self._team, self._caller.member
         if name in TEAM_READS:
             scopes = scopes_of(member, team.roster.shares(member), own=self._own)
-            return self._audited(name, TeamRead(team.palaces, member, scopes, self._warn).answer(name, request))
+            answer = TeamRead(team.palaces, member, scopes, self._warn).answer(name, request)
+            return answer if name == "inventory" else self._audited(name, answer)  # that has names, and no source
         if name in (*OWN_READS, "preview_forget"):
             if name in ("wake_up", "usage"):
                 team.roster.log(self._caller, name, [(member, "")])
             return invoke(LocalService(team.palaces.for_reading(member), on_host=False), name, request)
+        if name == "forget":
+            _check_erasure(request)
         if name in (*WRITES, *FORGETTING):
             with self._account.writing(growing=name in WRITES) as space:
                 answer = invoke(LocalService(space, on_host=False), name, request)
@@ -115,7 +128,7 @@ class Visit(Relay):
     def _audited(self, action: str, answer: Any) -> Any:
         ids: dict[str, dict[str, None]] = defaultdict(dict)
         for record in records_of(answer or []):
-            ids[record.member or self._caller.member][getattr(record, "source_id", getattr(record, "id", ""))] = None
+            ids[record.member or self._caller.member][getattr(record, "source_id", record.id)] = None
         touched = [(owner, " ".join(found)) for owner, found in ids.items()]
         if touched or action in FORGETTING:
             self._team.roster.log(self._caller, action, touched or [(self._caller.member, "")])

@@ -17,6 +17,8 @@ from palace import embedding
 from palace.core.config import Config
 from palace.core.files import files_under, locked
 from palace.exchange.journal import Journal
+from palace.search.nearest import HNSW_FROM
+from palace.store import backlog
 from palace.store.catalog import Catalog
 from palace.workspace.workspace import Workspace
 
@@ -47,6 +49,13 @@ class MemberSpace(Workspace):
 
     def model(self, name: str) -> "Model":
         return shared_model(name)
+
+    def tend_index(self, catalog: Catalog, *, fully: bool = False) -> None:
+        """Under `vectors: auto` no search uses a small palace's index, so no upload waits for Chroma to build one."""
+        if self.config.vectors == "auto" and not self.config.chroma and backlog.live(catalog) < HNSW_FROM:
+            self.pack_shelves(catalog)
+        else:
+            super().tend_index(catalog, fully=fully)
 
     def claim(self, catalog: Catalog) -> None:
         if catalog.meta("machine") != MACHINE_ID:

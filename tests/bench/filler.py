@@ -29,16 +29,19 @@ class Filler:
         texts = [turn["text"] for data in corpora for one in data.get("sessions", []) for turn in one["turns"]]
         texts += [doc["text"] for data in corpora for doc in data.get("docs", [])]
         found = {" ".join(part.split()) for text in texts for part in re.findall(r"[A-Z][^.!?#`~]{40,200}[.!?]", text)}
-        self._model, self._sentences = model, random.Random(0).sample(sorted(found), min(len(found), 5000))
-        embedded = model.embed(self._sentences)
+        self._model, self.sentences = model, random.Random(0).sample(sorted(found), min(len(found), 5000))
+        embedded = model.embed(self.sentences)
         self._vectors = np.array([one.vector for one in embedded])
-        self._tokens = [content_tokens(*pair)[0] > 0 for pair in zip(self._sentences, embedded, strict=True)]
-        self._keywords = [inner_words(sentence) for sentence in self._sentences]
+        self._tokens = [content_tokens(*pair)[0] > 0 for pair in zip(self.sentences, embedded, strict=True)]
+        self._keywords = [inner_words(sentence) for sentence in self.sentences]
 
-    def fill(self, home: Path, drawers: int, churn: int = 0) -> None:
-        """With `churn`, a third of the drawers repeat ten texts, and a tenth is rewritten that many times."""
-        rng, docs = np.random.default_rng(0), range(drawers // PER_DOC)
-        common = rng.integers(len(self._sentences), size=(10, PER_DRAWER))
+    def fill(self, home: Path, drawers: int, churn: int = 0, *, seed: int = 0) -> None:
+        """With `churn`, a third of the drawers repeat ten texts, and a tenth is rewritten that many times.
+
+        Each `seed` gives other docs, under other names.
+        """
+        rng, docs = np.random.default_rng(seed), range(seed * drawers // PER_DOC, (seed + 1) * drawers // PER_DOC)
+        common = rng.integers(len(self.sentences), size=(10, PER_DRAWER))
         numbers = [*docs, *(n for _ in range(churn) for n in rng.choice(docs, len(docs) // 10, replace=False))]
         with closing(Catalog(home, write=True)) as catalog:
             catalog.db.executescript("PRAGMA synchronous = OFF; PRAGMA cache_size = -500000")
@@ -46,14 +49,14 @@ class Filler:
             for start in range(0, len(numbers), DOCS_A_COMMIT):
                 with catalog.transaction():
                     for number in numbers[start : start + DOCS_A_COMMIT]:
-                        picks = rng.integers(len(self._sentences), size=(PER_DOC, PER_DRAWER))
+                        picks = rng.integers(len(self.sentences), size=(PER_DOC, PER_DRAWER))
                         if churn:
                             picks[::3] = rng.choice(common, len(picks[::3]))
                         self._file(catalog, miner, number, picks, rng)
             vectors.drop_released(catalog)
 
     def _file(self, catalog: Catalog, miner: Miner, number: int, picks, rng) -> None:
-        texts = ["\n".join(["# Part", *(self._sentences[n] for n in pick)]) for pick in picks.tolist()]
+        texts = ["\n".join(["# Part", *(self.sentences[n] for n in pick)]) for pick in picks.tolist()]
         doc = Source("doc", f"/docs/{number}.md", "wing_bench", "docs", datetime.now(UTC), text="\n\n".join(texts))
         sums = self._vectors[picks].sum(axis=1) + 0.01 * rng.standard_normal((PER_DOC, self._vectors.shape[1]))
         doc_id, time, drawers, packed = doc.id, int(doc.time.timestamp()), [], []

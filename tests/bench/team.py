@@ -1,6 +1,6 @@
 """Measure a team server against one palace with the same drawers, alone and under load. It needs Linux.
 
-Every member shares everything. The drawers are made as in growth.py. Run it with the Python that palace is
+Every member shares everything. The drawers are those of filler.py. Run it with the Python that palace is
 installed in; with --keep, a second run skips the filling.
 """
 
@@ -15,14 +15,14 @@ import sys
 import tempfile
 import threading
 import time
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, nullcontext
 from datetime import UTC, datetime
-from functools import cache
+from itertools import cycle, islice
 from pathlib import Path
 
 import corpus
-from growth import PER_DOC, Composed
+from filler import Filler
 from palace.core import requests as ask
 from palace.core.config import DEFAULT_MODEL
 from palace.core.errors import PalaceError
@@ -30,7 +30,6 @@ from palace.core.records import Source
 from palace.core.scope import Grant
 from palace.core.team import EVERYONE, Share, Terms
 from palace.exchange import parcels
-from palace.ingest.miner import Miner
 from palace.server.roster import Roster, hashed
 from palace.service.client import HttpService
 from palace.service.link import Link
@@ -38,9 +37,9 @@ from palace.service.local import LocalService
 from palace.store import filing, sources, vectors
 from palace.workspace.mining import mining
 from palace.workspace.workspace import Workspace
-from speed import QUESTIONS
 
-UPLOADERS, UPLOAD_DOCS, UPLOAD_PAUSE = 5, 60, 1.0  # each sends a doc, and waits this many seconds
+SEARCHERS, UPLOADERS = 20, 5
+UPLOAD_DOCS, UPLOAD_DRAWERS, UPLOAD_PAUSE = 40, 10, 1.0  # each uploader sends a doc, and waits this many seconds
 WHEN = datetime(2026, 3, 2, tzinfo=UTC)
 
 
@@ -48,54 +47,34 @@ def workspace(home):
     return closing(Workspace(home, print))
 
 
-@cache
-def composed(sets):
-    corpora = [data for path in sets for data in corpus.load(path)]
-    texts = [turn["text"] for data in corpora for session in data.get("sessions", []) for turn in session["turns"]]
-    texts += [doc["text"] for data in corpora for doc in data.get("docs", [])]
-    found = {" ".join(part.split()) for text in texts for part in re.findall(r"[A-Z][^.!?#`~]{40,200}[.!?]", text)}
-    sentences = random.Random(0).sample(sorted(found), min(len(found), 5000))
-    with workspace(None) as space:
-        return sentences, Composed(space.model(DEFAULT_MODEL), sentences)
-
-
-def fill(sets, home, docs):
-    (sentences, model), rng = composed(sets), random.Random(home.name)
-    with workspace(home) as space, mining(space) as catalog:
-        miner = Miner(catalog, model, "bench")
-        with catalog.transaction():
-            for n in range(docs):
-                text = "\n\n".join("\n".join(["# Part", *rng.sample(sentences, 4)]) for _ in range(PER_DOC))
-                miner.save(miner.chunk(Source("doc", f"/{home.name}/{n}.md", "wing_bench", "docs", WHEN, text=text)))
+def fill(args, folder, homes):
+    """Each member's drawers go into their own palace and into the one. What is uploaded later has real vectors."""
+    with workspace(folder / "later") as space, mining(space) as catalog:
+        filler = Filler(space.model(DEFAULT_MODEL), [data for path in args.sets for data in corpus.load(path)])
+        miner, rng = space.miner(catalog), random.Random(0)
+        for n in range(UPLOAD_DOCS):
+            text = "\n\n".join("\n".join(["# Part", *rng.sample(filler.sentences, 4)]) for _ in range(UPLOAD_DRAWERS))
+            miner.save(miner.chunk(Source("doc", f"/later/{n}.md", "wing_bench", "docs", WHEN, text=text)))
         miner.embed_waiting()
-
-
-def gather(sets, homes, into):
-    """The same sources and vectors in one palace."""
-    with workspace(into) as space, mining(space) as catalog:
-        miner = Miner(catalog, composed(sets)[1], "bench")
-        for home in homes:
-            with workspace(home) as member, member.reading() as theirs, catalog.transaction():
-                for row in sources.every(theirs):
-                    vectors.add(catalog, DEFAULT_MODEL, [packed for _, packed in vectors.packed_of(theirs, row.row)])
-                    miner.save(miner.chunk(sources.record(theirs, row)))
+    for seed, home in enumerate(homes):
+        filler.fill(home, args.drawers, seed=seed)
+        filler.fill(folder / "one", args.drawers, seed=seed)
+    for home in (*homes, folder / "one"):
+        with workspace(home) as space, mining(space) as catalog:
+            space.pack_shelves(catalog)
 
 
 def prepare(args, folder):
     homes = [folder / f"data/members/m{n}" for n in range(args.members)]
     if not (folder / "filled").exists():
-        with ProcessPoolExecutor(min(4, os.cpu_count())) as pool:
-            work = [pool.submit(fill, args.sets, home, args.drawers // PER_DOC) for home in homes]
-            work.append(pool.submit(fill, args.sets, folder / "later", UPLOAD_DOCS))
-            for done in work:
-                done.result()
-            pool.submit(gather, args.sets, homes, folder / "one").result()
+        fill(args, folder, homes)
         (folder / "filled").touch()
     for home in homes[:UPLOADERS]:  # what an earlier run uploaded
         with workspace(home) as space, mining(space) as catalog:
             for row in sources.docs_under(catalog, "/later"):
                 filing.delete(catalog, row.key)
             vectors.drop_unused(catalog)
+            space.pack_shelves(catalog)
     with closing(Roster(folder / "data", create=True)) as roster:
         tokens = [roster.redeem(roster.invite(home.name, 1), "bench") for home in homes]
         for token in tokens:
@@ -103,8 +82,13 @@ def prepare(args, folder):
     return tokens
 
 
-def searches(count, salt):
-    return [ask.Search(f"{QUESTIONS[n % len(QUESTIONS)]} {salt + n}", limit=5) for n in range(count)]
+def searches(args):
+    """The sets' own questions. None is asked twice of one process until they run out, so no cache flatters it."""
+    asked = sorted(
+        {question["query"] for path in args.sets for data in corpus.load(path) for question in data["queries"]}
+    )
+    random.Random(0).shuffle(asked)
+    return (ask.Search(query, limit=5) for query in cycle(asked))
 
 
 def timed(service, requests):
@@ -130,10 +114,10 @@ def processor_seconds(pid):
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK") + sum(map(processor_seconds, children))
 
 
-def alone(service, pid, count):
-    timed(service, searches(60, 1000))  # enough for `auto` to have imported Chroma, if it wants to
+def alone(service, pid, requests, count):
+    timed(service, islice(requests, 40))  # enough for `auto` to have imported Chroma, if it wants to
     before = processor_seconds(pid)
-    seconds = timed(service, searches(count, 0))
+    seconds = timed(service, islice(requests, count))
     return milliseconds(seconds) | {"processor ms": round(1000 * (processor_seconds(pid) - before) / count, 1)}
 
 
@@ -147,7 +131,7 @@ def serving(data):
             process.terminate()
 
 
-def under_load(url, pid, tokens, folder, each):
+def under_load(url, pid, tokens, folder, batches):
     with workspace(folder / "later") as space, space.reading() as catalog:
         later = list(parcels.packed(catalog, parcels.Wanted(sorted(parcels.items(catalog))), vectors=True))
     finished, errors, uploads = threading.Event(), [], []
@@ -155,7 +139,7 @@ def under_load(url, pid, tokens, folder, each):
     def searcher(number):
         with closing(HttpService(Link(url, tokens[number % len(tokens)]), errors.append)) as service:
             try:
-                return timed(service, searches(each, 2000 + number * each))
+                return timed(service, batches[number])
             except PalaceError as error:
                 errors.append(str(error))
                 return []
@@ -170,10 +154,10 @@ def under_load(url, pid, tokens, folder, each):
                 except PalaceError as error:
                     errors.append(str(error))
 
-    with ThreadPoolExecutor(20 + UPLOADERS) as pool:
+    with ThreadPoolExecutor(SEARCHERS + UPLOADERS) as pool:
         started, sending = time.perf_counter(), [pool.submit(uploader, token) for token in tokens[:UPLOADERS]]
         try:
-            seconds = [one for found in pool.map(searcher, range(20)) for one in found]
+            seconds = [one for found in pool.map(searcher, range(SEARCHERS)) for one in found]
         finally:
             finished.set()
         rate = len(seconds) / (time.perf_counter() - started)
@@ -205,20 +189,21 @@ def main():
             del os.environ[name]
         os.environ["HOME"] = str(folder)
         tokens = prepare(args, folder)
-        (folder / "data/config.yaml").write_text("vectors: exact")  # no member has enough drawers to use an index
         with workspace(folder / "one") as space:
             if args.hnsw:
                 with mining(space) as catalog:
                     space.tend_index(catalog, fully=True)
-            one = alone(LocalService(space), os.getpid(), args.searches)
+            one = alone(LocalService(space), os.getpid(), searches(args), args.searches)
             print(json.dumps({"one palace": one | {"plan": space.searcher.nearest.plan}}), flush=True)
         with serving(folder / "data") as (url, pid), closing(HttpService(Link(url, tokens[0]), print)) as client:
-            team = alone(client, pid, args.searches)
+            requests = searches(args)
+            team = alone(client, pid, requests, args.searches)
             ratios = {
                 f"{name} ratio": round(team[f"{name} ms"] / one[f"{name} ms"], 2) for name in ("median", "processor")
             }
             print(json.dumps({"team": team | ratios}), flush=True)
-            print(json.dumps({"20 searchers": under_load(url, pid, tokens, folder, args.searches // 4)}))
+            batches = [list(islice(requests, args.searches // 10)) for _ in range(SEARCHERS)]
+            print(json.dumps({"under load": under_load(url, pid, tokens, folder, batches)}))
 
 
 if __name__ == "__main__":

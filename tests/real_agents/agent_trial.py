@@ -135,6 +135,26 @@ def wiring_trial(agent, url, requests):
     assert "quokka" not in session_texts(PINNED), "the wake-up was mined as speech"
 
 
+def team_trial(agent, url, requests):
+    """Claude Code finds another member's note through a team server's /mcp, wired as docs/team.md says."""
+    os.chdir(HOME / "project")
+    data = ["--data", HOME / "team"]
+    server = subprocess.Popen([PALACE, "server", "run", *data, "--port", "0"], stdout=subprocess.PIPE, text=True)
+    address = server.stdout.readline().split()[-1]
+    for member in ("ann", "ben"):
+        run(PALACE, "--palace", HOME / member, "join", address, run(PALACE, "server", "invite", member, *data).strip())
+    run(PALACE, "--palace", HOME / "ann", "note", NOTE)
+    run(PALACE, "--palace", HOME / "ann", "share", "ben")
+    token = run(PALACE, "--palace", HOME / "ben", "token", "create", "agent", "--read-only").strip()
+    start, _ = AGENTS[agent](url)
+    header = f"Authorization: Bearer {token}"
+    run("claude", "mcp", "add", "--transport", "http", "palace", f"{address}/mcp", "--header", header)
+    assert "Connected" in run("claude", "mcp", "list")
+    run(*start, FIRST_PROMPT)
+    last = json.dumps([request for request in requests if request.get("tools")][-1])
+    assert NOTE in last and "shared by ann" in last, "palace_search gave no hit"
+
+
 def file_a_session():
     """One of pi's, which pi then no longer has. Its id in the palace."""
     rows = [{"type": "session", "id": "original", "timestamp": "2026-03-02T12:00:00Z", "cwd": str(Path.cwd())}]
@@ -184,4 +204,4 @@ def handoff_trial(agent, url, requests):
 if __name__ == "__main__":
     assert [name for _, name in socket.if_nameindex()] == ["lo"], "not in a network namespace of its own"
     run("ip", "link", "set", "lo", "up")
-    {"wiring": wiring_trial, "handoff": handoff_trial}[sys.argv[1]](sys.argv[2], *serve())
+    {"wiring": wiring_trial, "handoff": handoff_trial, "team": team_trial}[sys.argv[1]](sys.argv[2], *serve())

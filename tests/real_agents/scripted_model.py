@@ -1,6 +1,7 @@
 """A model on loopback that searches the palace once and then signs off, in three vendors' protocols."""
 
 import json
+import re
 import threading
 import time
 import uuid
@@ -35,8 +36,8 @@ def decide(request):
         return LOOKING, tool
     # Some agents declare a server's tools only when asked for them, or take every call through one tool.
     offered = [tool.get("name") for tool in request["tools"]]
-    if "ToolSearch" in offered and "palace___palace_search" in talk:
-        return STALLING, ("ToolSearch", None, {"query": "select:palace___palace_search"})
+    if "ToolSearch" in offered and (deferred := re.search("(mcp__)?palace_+palace_search", talk)):
+        return STALLING, ("ToolSearch", None, {"query": f"select:{deferred[0]}"})
     if "tool_call" in offered and "openclaw" in offered:
         return LOOKING, ("tool_call", None, {"id": "palace__palace_search", "args": QUERY})
     # Codex and opencode 2 do not wait for servers to start, and a real model would take this long.

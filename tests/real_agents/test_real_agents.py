@@ -33,6 +33,10 @@ def test_agent_searches_and_its_store_is_understood(agent, home):
     assert passes(OTHERS[agent], home, "search_trial.py", agent)
 
 
+def test_agent_searches_a_team_server_over_http(home):
+    assert passes("claude", home, "agent_trial.py", "team", "claude-code")
+
+
 def passes(program, home, script, *arguments):
     if not shutil.which(program):
         pytest.skip(f"{program} is not on PATH")

@@ -132,6 +132,7 @@ def test_bad_requests_are_refused_in_words(server):
         ("note", b'{"text": "\xff"}', 400, "cannot read the request"),
         ("search", b" " * (limits.REQUEST_BYTES + 1), 413, "limit of 2 MB"),
         ("search", iter([b" " * limits.MB] * 3), 413, "limit of 2 MB"),
+        ("forget", b'{"label": "", "marks": ["before:x"], "whole": [], "in_part": []}', 400, "Preview it again"),
         ("join", b" " * 5000, 413, "limit of 4 kB"),
         ("download", msgspec.json.encode({"names": ["s:"] * 201}), 400, "200"),
     ]:

@@ -6,10 +6,14 @@ from datetime import timedelta
 import pytest
 
 from machines import exported, quick_palace  # noqa: F401
+from palace import Palace
 from palace.core.errors import NotFound, PalaceError, UsageError
+from palace.core.requests import Search
 from palace.core.team import Terms
+from palace.search import nearest, pool, ranking, searcher
+from palace.service.local import LocalService
 from servers import Person, repository
-from support import MARCH, run, run_json
+from support import MARCH, configure, run, run_json, space
 
 CART = ("Why is the cart slow?", "It loads every price one by one.", "Fix it.", "One query does it now.")
 THEME = ("Which theme?", "PaperMod, for its quokka mode.", "Good.")
@@ -164,6 +168,28 @@ def test_unshare_ends_just_what_it_names(server):
         with pytest.raises(UsageError, match=words):
             alice.share(reader)
     assert "would widen" in alice.command("share", "bob", "--project", "", code=2).stderr
+
+
+def test_a_large_team_takes_its_nearest_from_one_list_of_sketches(tmp_path, monkeypatch):
+    topics = {"alice": ["Postgres reconciles the ledger.", "Kafka carries events."], "bob": ["Our kitten sleeps."]}
+    monkeypatch.setattr(pool, "SKETCH_FROM", 1)
+    monkeypatch.setattr(nearest, "NEAREST", 1)
+    monkeypatch.setattr(nearest, "PROPOSED", 1)
+    monkeypatch.setattr(ranking, "RESCORED", 1)
+    configure(vectors="auto")
+    for name, texts in topics.items():
+        with Palace(tmp_path / name) as palace:
+            for text in texts:
+                palace.note(text)
+    with space(palace=tmp_path / "alice") as one, space(palace=tmp_path / "bob") as other:
+        for query, whose, text in (("young cat", "bob", "kitten"), ("SQL database", "alice", "Postgres")):
+            request = Search(query, limit=1)
+            with (
+                LocalService(one).shelf(request, "alice") as first,
+                LocalService(other).shelf(request, "bob") as second,
+            ):
+                [hit] = searcher.search([first, second], request).hits
+            assert hit.member == whose and text in hit.text
 
 
 def test_a_team_search_ranks_as_one_palace_with_the_same_sessions_does(server, tmp_path):
