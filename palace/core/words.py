@@ -25,6 +25,7 @@ _TATWEEL = "\u0640"  # only stretches an Arabic word
 # These have no accent to take off: they are letters of their own.
 _LETTERS = {"æ": "ae", "œ": "oe", "ł": "l", "ø": "o", "đ": "d", "ħ": "h", "ı": "i"}
 _PLAIN = str.maketrans(dict.fromkeys([*_ACCENTS, _TATWEEL], "") | _LETTERS)
+_ARMENIAN_AND = ("եւ", "եվ")  # և comes apart as the first, and is written in capitals as the second
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 
 
@@ -37,7 +38,7 @@ def plain(text: str) -> str:
     if text.isascii():
         return text.lower()
     decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
-    return unicodedata.normalize("NFC", decomposed.translate(_PLAIN))
+    return unicodedata.normalize("NFC", decomposed.translate(_PLAIN).replace(*_ARMENIAN_AND))
 
 
 def parts(word: str) -> list[str]:

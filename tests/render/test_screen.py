@@ -81,6 +81,7 @@ def test_only_rare_words_are_marked_and_each_once():
 @pytest.mark.parametrize(
     ("word", "text", "marked"),
     [
+        ("ԵՐԵՎԱՆ", "ահա երևան", "երևան"),
         ("ΟΔΟΣ", "η οδός μας", "οδός"),
         ("strasse", "Die Straße ist zu", "Straße"),
         ("cafe", "un café noir", "café"),

@@ -140,3 +140,16 @@ def test_a_rollback_does_not_count_past_a_damaged_line(tmp_path):
     rows = [codex_row("session_meta", id="t1"), *exchange(1, TIME), "{rotten", *exchange(2, TIME)[1:]]
     rows.append(codex_row("event_msg", type="thread_rolled_back", num_turns=1))
     assert said(only("codex", write(tmp_path / "rollout.jsonl", rows), [].append))[:2] == ["user 1", "agent 1"]
+
+
+def test_a_reply_that_has_no_event_is_named(tmp_path):
+    def exchange(reply, *, event):
+        item = codex_row(
+            "response_item", type="message", role="assistant", content=[{"type": "output_text", "text": reply}]
+        )
+        shown = [codex_row("event_msg", type="agent_message", message=reply)] if event else []
+        return [codex_row("event_msg", type="user_message", message="And then?"), item, *shown]
+
+    rows = [codex_row("session_meta", id="t1"), *exchange("It was shown.", event=True)]
+    rows += [*exchange("Nobody was shown this.", event=False), *exchange("So was this.", event=True)]
+    assert only("codex", write(tmp_path / "rollout.jsonl", rows)).unknown == {"response_item/message_without_event": 1}

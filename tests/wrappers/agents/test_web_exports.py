@@ -169,6 +169,7 @@ REPORT = json.dumps({"report_message": {"content": {"parts": ["Use it."]}}})
         {"recipient": "canmore.create_textdoc", "content": {"content_type": "text", "parts": ["Use it."]}},
         {"author": {"role": "tool"}, "metadata": {"chatgpt_sdk": {"widget_state": REPORT}}},
         {"content": {"content_type": "text", "parts": ["Use it.【4:0†source】:contentReference[oaicite:0]{index=0}"]}},
+        {"content": {"content_type": "text", "parts": [':::writing{variant="email" id="41"}\nUse it.\n:::']}},
     ],
 )
 def test_chatgpt_keeps_canvases_and_reports_without_citation_marks(message, tmp_path):

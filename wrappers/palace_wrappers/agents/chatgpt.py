@@ -1,5 +1,6 @@
 """ChatGPT's data export. A conversation is a tree, in which every edit and regeneration is a branch."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -15,6 +16,8 @@ from palace_wrappers.parsing.tree import Tree
 from palace_wrappers.spec import Agent, Entry, Session, from_ms
 
 _NOT_SPEECH = ("thoughts", "reasoning_recap", "user_editable_context", "model_editable_context")
+# The fence around a text that is shown in an editor of its own. The last one may have been cut off.
+_WRITING_BLOCK = re.compile(r"^:::writing\b.*\n((?s:.*?))(?:\n:::[ \t]*$|\Z)", re.MULTILINE)
 
 
 def entries(store: Path, warn: Warn) -> Iterator[Entry]:
@@ -85,6 +88,8 @@ class _Chat(Conversation):
             text = _text(message["content"])
         else:
             return False
+        if role == "assistant":
+            text = _WRITING_BLOCK.sub(r"\1", text)
         self.tree.hold(key, Draft(role, time).say(without_citations(text)))
         return True
 

@@ -30,6 +30,7 @@ _QUIET_ITEMS = frozenset({
     "reasoning", "agent_message", "compaction", "compaction_summary", "context_compaction", "ghost_snapshot",
     "tool_search_call", "tool_search_output", "image_generation_call", "additional_tools", "configuration_update",
 })  # fmt: skip
+_REPLY_EVENTS = ("agent_message", "AgentMessage", "Plan", "exited_review_mode", "ExitedReviewMode")
 _BLOCKS = ("text", "image", "audio", "skill", "mention")
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call")
 _OUTPUTS = ("function_call_output", "custom_tool_call_output")
@@ -54,6 +55,8 @@ class Rollout(Transcript):
         self._reply: Draft | None = None  # the turn to which tool work goes
         self._review: Draft | None = None
         self._scripts: dict[object, tool_work.Script] = {}
+        self._replies: list[Row] = []  # this exchange's replies in the model's view
+        self._shown_count = 0  # and how many replies its events have had
         self._bare, self._skipped = False, 0
         self.read()
 
@@ -77,6 +80,7 @@ class Rollout(Transcript):
         if kind == "response_item":
             return self._item(payload, time)
         if kind == "compacted":
+            self._replies.clear()  # the summary is a reply that nobody is shown
             self._add(Draft("summary", time).say(frames.summary(string(payload.get("message")))))
         elif kind == "turn_context":
             self._meter.settings(payload)
@@ -124,6 +128,8 @@ class Rollout(Transcript):
 
     def _event(self, event: Row, time: datetime) -> bool:
         kind = event["type"]
+        if kind in _REPLY_EVENTS:
+            self._shown_count += 1
         if kind in ("user_message", "UserMessage"):
             self._prompted(event["message" if kind == "user_message" else "content"], time)
         elif kind in ("agent_message", "AgentMessage"):
@@ -159,6 +165,9 @@ class Rollout(Transcript):
         return draft
 
     def _prompted(self, content: object, time: datetime) -> None:
+        for reply in self._replies[self._shown_count :]:
+            self.pass_over(reply, "response_item", "message_without_event")
+        self._replies, self._shown_count = [], 0
         stored = self._text(content)
         prompt = self._add(self.unframed("user", time, stored, frames.prompt(content)))
         if prompt.text or not stored:
@@ -193,7 +202,11 @@ class Rollout(Transcript):
     def _item(self, item: Row, time: datetime) -> bool:
         kind, call = item["type"], item.get("call_id")
         if kind == "message":
-            return bool(self.drafts or item.get("role") != "assistant")  # a reply with no event means a new format
+            if item.get("role") != "assistant":
+                return True
+            if self.drafts:
+                self._replies.append(item)
+            return bool(self.drafts)  # a reply with no event means a new format
         if kind == "custom_tool_call" and item.get("name") == "exec":
             self._scripts[call] = script = tool_work.Script(self._working(time), string(item.get("input")))
             script.reply.say(script.questions_shown())
