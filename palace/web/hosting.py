@@ -5,11 +5,10 @@ from contextlib import closing
 from dataclasses import dataclass, field
 
 from palace import resolving
-from palace.core.errors import PalaceError
+from palace.core.errors import PalaceError, Warn
 from palace.core.report import Report
 from palace.core.results import Finding
 from palace.service.host import doctor, open_host
-from palace.web.visit import warn
 
 LAST_CALL_SECONDS = 3
 
@@ -28,7 +27,8 @@ class Update:
 
 
 class Hosting:
-    def __init__(self) -> None:
+    def __init__(self, warn: Warn) -> None:
+        self._warn = warn
         self.update: Update | None = None  # the latest that the page started
         self._thread: threading.Thread | None = None
         self._starting, self._stopping = threading.Lock(), threading.Event()
@@ -43,7 +43,7 @@ class Hosting:
         return doctor()
 
     def resume_command(self, source_id: str) -> str:
-        with closing(open_host(warn)) as host:
+        with closing(open_host(self._warn)) as host:
             return host.resumption(resolving.ref(source_id)).line
 
     def start_update(self) -> None:

@@ -37,7 +37,7 @@ def base_path() -> str:
 
 def serve(listener: socket.socket, base: str, *, open_browser: bool, announce: Callable[[str], None]) -> None:
     port = listener.getsockname()[1]
-    with _new_palace() as reader, closing(Hosting()) as host:
+    with _new_palace() as reader, closing(Hosting(warn)) as host:
 
         def palace_for(request: Request) -> AbstractContextManager[Palace]:
             """A write may wait for a mine, and usage can take seconds. Each gets its own, so no search waits too."""
