@@ -27,8 +27,8 @@ OWNERS = {
 SQL = re.compile(
     r"\s*(SELECT .* FROM |INSERT (OR \w+ )?INTO |REPLACE INTO |UPDATE \w+ SET |DELETE FROM |PRAGMA )", re.S
 )
-# These read other programs' databases.
-FOREIGN_SQL = ("palace_wrappers", "palace.exchange.mempalace_store")
+# These use other databases than the catalog.
+FOREIGN_SQL = ("palace_wrappers", "palace.exchange.mempalace_store", "palace.server.roster")
 
 
 def within(module, *packages):

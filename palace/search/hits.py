@@ -10,7 +10,7 @@ import numpy as np
 
 from palace.core.dates import iso
 from palace.core.results import Hit
-from palace.search.pool import Pool, Shelf
+from palace.search.pool import OpenPalace, Pool
 from palace.search.ranking import Scored
 from palace.store import drawers, sources
 from palace.store.describe import describe
@@ -32,8 +32,8 @@ class Match(NamedTuple):
 class Candidate:
     """The drawers of one exchange that matched, best first. Outside sessions, one drawer."""
 
-    def __init__(self, shelf: Shelf, owner: sources.Row, matches: list[Match]) -> None:
-        self.shelf, self.owner, self.matches, self.drawer = shelf, owner, matches, matches[0].drawer
+    def __init__(self, palace: OpenPalace, owner: sources.Row, matches: list[Match]) -> None:
+        self.palace, self.owner, self.matches, self.drawer = palace, owner, matches, matches[0].drawer
         self.weak = all(match.weak for match in matches)
         # Tool work repeats itself, as when tests are run again, so only speech adds up.
         best = matches[0].score
@@ -45,7 +45,7 @@ class Candidate:
         return set(self.drawer.text.lower().split())
 
     def same_source(self, other: "Candidate") -> bool:
-        return self.shelf is other.shelf and self.owner.row == other.owner.row
+        return self.palace is other.palace and self.owner.row == other.owner.row
 
     def nearly(self, other: "Candidate") -> bool:
         shared = len(self.words & other.words)
@@ -75,7 +75,7 @@ class Candidate:
             tool=drawer.is_tool_work,
             undone=bool(drawer.undone),
             weak=self.weak,
-            member=self.shelf.member,
+            member=self.palace.member,
         )
 
 
@@ -83,23 +83,25 @@ def candidates(pool: Pool, scored: list[Scored]) -> list[Candidate]:
     """A fork's copy of an exchange is left out when the original is there, and so is a later palace's copy."""
     scored = sorted(scored, key=lambda one: -one.score)
     every: list[Candidate] = []
-    for shelf, places, slots in pool.by_shelf(np.array([one.slot for one in scored], np.int64)):
+    for palace, places, slots in pool.by_palace(np.array([one.slot for one in scored], np.int64)):
         met = {candidate.drawer.id for candidate in every}
-        found = _exchanges(shelf, [scored[place] for place in places], shelf.view.row[slots].tolist()) if places else []
+        found = (
+            _exchanges(palace, [scored[place] for place in places], palace.view.row[slots].tolist()) if places else []
+        )
         every += [candidate for candidate in found if candidate.drawer.id not in met]
     originals = [candidate for candidate in every if not candidate.drawer.copied]
     return [one for one in every if not (one.drawer.copied and any(map(one.repeats, originals)))]
 
 
-def _exchanges(shelf: Shelf, scored: list[Scored], rows: list[int]) -> list[Candidate]:
-    catalog = shelf.catalog
+def _exchanges(palace: OpenPalace, scored: list[Scored], rows: list[int]) -> list[Candidate]:
+    catalog = palace.catalog
     found = drawers.at_rows(catalog, rows)
     owners = sources.at_rows(catalog, {placed.source for placed in found.values()})
     exchanges: dict[tuple[int, int], list[Match]] = {}
     for one, row in zip(scored, rows, strict=True):
         _, source, drawer = found[row]
         exchanges.setdefault((source, drawer.exchange or -row), []).append(Match(row, drawer, one.score, one.weak))
-    return [Candidate(shelf, owners[source], matches) for (source, _), matches in exchanges.items()]
+    return [Candidate(palace, owners[source], matches) for (source, _), matches in exchanges.items()]
 
 
 def most_relevant(candidates: list[Candidate], limit: int) -> list[Candidate]:

@@ -44,14 +44,14 @@ class Transcripts:
 
 def filled(candidate: Candidate, fit: Scores) -> Hit:
     """`fit` is by slot in its palace: a drawer's share of the query's words, beside the most that any speech has."""
-    drawer, catalog, view = candidate.drawer, candidate.shelf.catalog, candidate.shelf.view
+    drawer, catalog, view = candidate.drawer, candidate.palace.catalog, candidate.palace.view
     if not drawer.exchange:
         whole = Passage(drawer.first, "", drawer.text, 1.0)
         return replace(candidate.hit(), exchange=(drawer.first, drawer.last), passages=[whole])
     places = drawers.of_exchange(catalog, candidate.owner.row, drawer)
     tool_rows = [place.row for place in places if place.is_tool_work]
     tool_weights = dict(zip(tool_rows, fit[view.slots(",".join(map(str, tool_rows)))].tolist(), strict=True))
-    return _Exchange(catalog, candidate.shelf.transcripts, candidate).hit(places, tool_weights)
+    return _Exchange(catalog, candidate.palace.transcripts, candidate).hit(places, tool_weights)
 
 
 class _Exchange:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class Shelf:
+class OpenPalace:
     """One palace, open for a search."""
 
     catalog: Catalog
@@ -39,13 +39,13 @@ class Shelf:
 
 
 class Pool:
-    def __init__(self, shelves: Sequence[Shelf]) -> None:
-        self.shelves = shelves
-        views = [shelf.view for shelf in shelves]
+    def __init__(self, palaces: Sequence[OpenPalace]) -> None:
+        self.palaces = palaces
+        views = [palace.view for palace in palaces]
         self._starts = np.cumsum([0, *(len(view.row) for view in views)])
-        self.allowed: Mask = _joined([shelf.allowed.mask for shelf in shelves])
-        self.allowed_count = sum(shelf.allowed.count for shelf in shelves)
-        self.allowed_sources: Mask = _joined([shelf.allowed.sources for shelf in shelves])
+        self.allowed: Mask = _joined([palace.allowed.mask for palace in palaces])
+        self.allowed_count = sum(palace.allowed.count for palace in palaces)
+        self.allowed_sources: Mask = _joined([palace.allowed.sources for palace in palaces])
         self.speech: Mask = _joined([view.speech for view in views])
         self.waiting: Mask = _joined([view.waiting for view in views])
         self.size: Ints = _joined([view.size for view in views])
@@ -56,34 +56,34 @@ class Pool:
 
     def matching(self, expression: str) -> Ints:
         """The allowed slots for an expression in FTS5's query language."""
-        return self._found(lambda shelf: shelf.view.matching(shelf.catalog, expression))
+        return self._found(lambda palace: palace.view.matching(palace.catalog, expression))
 
     def holding(self, text: str, last: int | None) -> Ints:
         """It reads every drawer of each palace, or those from its `last` allowed ones on."""
 
-        def find(shelf: Shelf) -> Ints:
-            first = shelf.view.row[shelf.allowed.mask][-last] if last and shelf.allowed.count > last else 0
-            return shelf.view.slots(retrieval.drawers_holding(shelf.catalog, text, int(first)))
+        def find(palace: OpenPalace) -> Ints:
+            first = palace.view.row[palace.allowed.mask][-last] if last and palace.allowed.count > last else 0
+            return palace.view.slots(retrieval.drawers_holding(palace.catalog, text, int(first)))
 
         return self._found(find)
 
     def cosines(self, query: Floats, also: Ints, count: int) -> Floats:
         """By slot, for each palace's nearest drawers and for those in `also`. The rest are NaN."""
-        embedded = sum(shelf.allowed.embedded for shelf in self.shelves)
-        if len(self.shelves) > 1 and self.shelves[0].plan == "auto" and embedded >= SKETCH_FROM:
+        embedded = sum(palace.allowed.embedded for palace in self.palaces)
+        if len(self.palaces) > 1 and self.palaces[0].plan == "auto" and embedded >= SKETCH_FROM:
             proposed = from_sketches(
-                [(shelf.catalog, shelf.view, shelf.allowed) for shelf in self.shelves], query, count
+                [(palace.catalog, palace.view, palace.allowed) for palace in self.palaces], query, count
             )
             return _joined(
                 [
-                    among(shelf.catalog, shelf.view, query, shelf.allowed, rows, own, count)
-                    for (shelf, _, own), rows in zip(self.by_shelf(also), proposed, strict=True)
+                    among(palace.catalog, palace.view, query, palace.allowed, rows, own, count)
+                    for (palace, _, own), rows in zip(self.by_palace(also), proposed, strict=True)
                 ]
             )
         return _joined(
             [
-                shelf.nearest.cosines(shelf.catalog, shelf.view, query, shelf.allowed, own, shelf.plan, count)
-                for shelf, _, own in self.by_shelf(also)
+                palace.nearest.cosines(palace.catalog, palace.view, query, palace.allowed, own, palace.plan, count)
+                for palace, _, own in self.by_palace(also)
             ]
         )
 
@@ -99,21 +99,21 @@ class Pool:
 
     def of_project(self, project: Project) -> Mask:
         """By source."""
-        return _joined([shelf.view.of_project(shelf.catalog, project) for shelf in self.shelves])
+        return _joined([palace.view.of_project(palace.catalog, project) for palace in self.palaces])
 
-    def by_shelf(self, slots: Ints) -> Iterator[tuple[Shelf, list[int], Ints]]:
+    def by_palace(self, slots: Ints) -> Iterator[tuple[OpenPalace, list[int], Ints]]:
         """Each palace, with the places in `slots` that are its own, and those slots as its view numbers them."""
-        for shelf, start, end in zip(self.shelves, self._starts, self._starts[1:], strict=False):
+        for palace, start, end in zip(self.palaces, self._starts, self._starts[1:], strict=False):
             places = np.flatnonzero((slots >= start) & (slots < end))
-            yield shelf, places.tolist(), slots[places] - start
+            yield palace, places.tolist(), slots[places] - start
 
-    def part_of(self, by_slot: NDArray[Any], shelf: Shelf) -> NDArray[Any]:
-        number = self.shelves.index(shelf)
+    def part_of(self, by_slot: NDArray[Any], palace: OpenPalace) -> NDArray[Any]:
+        number = self.palaces.index(palace)
         return by_slot[self._starts[number] : self._starts[number + 1]]
 
-    def _found(self, find: Callable[[Shelf], Ints]) -> Ints:
-        each = zip(self.shelves, self._starts, strict=False)
-        slots: Ints = _joined([find(shelf) + start for shelf, start in each])
+    def _found(self, find: Callable[[OpenPalace], Ints]) -> Ints:
+        each = zip(self.palaces, self._starts, strict=False)
+        slots: Ints = _joined([find(palace) + start for palace, start in each])
         return slots[self.allowed[slots]]
 
     def _read(
@@ -124,9 +124,9 @@ class Pool:
         missing: object,
     ) -> list[Any]:
         values = [missing] * len(slots)
-        for shelf, places, own in self.by_shelf(slots):
-            if rows := column(shelf.view)[own].tolist():
-                found = read(shelf.catalog, rows)
+        for palace, places, own in self.by_palace(slots):
+            if rows := column(palace.view)[own].tolist():
+                found = read(palace.catalog, rows)
                 for place, row in zip(places, rows, strict=True):
                     values[place] = found.get(row, missing)
         return values

@@ -15,7 +15,7 @@ from palace.search.hits import Candidate
 from palace.search.merge import merge
 from palace.search.nearest import Nearest
 from palace.search.passages import Transcripts
-from palace.search.pool import Pool, Shelf
+from palace.search.pool import OpenPalace, Pool
 from palace.search.query import parse
 from palace.search.ranking import Ranking, Scored
 from palace.search.view import View
@@ -32,24 +32,24 @@ class Searcher:
         self._view: View | None = None
         self._transcripts = Transcripts()
 
-    def shelf(self, catalog: Catalog, request: Search, plan: str, member: str = "") -> Shelf:
+    def open(self, catalog: Catalog, request: Search, plan: str, member: str = "") -> OpenPalace:
         """It is good for as long as the catalog's transaction lasts."""
         if self._view is None or self._view.state != catalog.meta("state"):
             self._view, self._transcripts = View(catalog, self._view), Transcripts()
         allowed = self._view.allowed(catalog, request.filters, undone=request.undone)
-        return Shelf(
+        return OpenPalace(
             catalog, self._view, allowed, self._load_model, self.nearest, plan, self._transcripts, member, self._warn
         )
 
 
-def search(shelves: Sequence[Shelf], request: Search) -> Found:
+def search(palaces: Sequence[OpenPalace], request: Search) -> Found:
     """One's own palace comes first. Those of different models, as during a move to another, are ranked apart."""
     if not parse(request.query).text and not request.filters.file:
         return Found()
-    by_model: dict[str, list[Shelf]] = defaultdict(list)
-    for shelf in shelves:
-        if shelf.allowed.count:
-            by_model[shelf.catalog.meta("model")].append(shelf)
+    by_model: dict[str, list[OpenPalace]] = defaultdict(list)
+    for palace in palaces:
+        if palace.allowed.count:
+            by_model[palace.catalog.meta("model")].append(palace)
     results = [_search(Pool(same), model, request) for model, same in by_model.items()]
     if len(results) > 1:
         return merge(results, request)
@@ -60,14 +60,14 @@ def _search(pool: Pool, model_name: str, request: Search) -> Found:
     query = parse(request.query)
     if not query.text:
         return _latest(pool, request.limit)
-    for shelf in pool.shelves:
-        shelf.nearest.check(shelf.catalog)
-    model = pool.shelves[0].load_model(model_name)
-    asked, evidence = _meaning(model, query.text, pool.shelves[0].warn), keywords.gather(pool, query)
+    for palace in pool.palaces:
+        palace.nearest.check(palace.catalog)
+    model = pool.palaces[0].load_model(model_name)
+    asked, evidence = _meaning(model, query.text, pool.palaces[0].warn), keywords.gather(pool, query)
     corrections = spelling.corrections(pool, query, {*evidence.shares, *(asked.whole_words if asked else ())})
     if corrections:
         query = parse(spelling.corrected(query.text, corrections))
-        asked = _meaning(model, query.text, pool.shelves[0].warn) if asked else None
+        asked = _meaning(model, query.text, pool.palaces[0].warn) if asked else None
         evidence = keywords.gather(pool, query)
     query = query._replace(period=request.period)
 
@@ -86,12 +86,12 @@ def _search(pool: Pool, model_name: str, request: Search) -> Found:
     spoken = slots[pool.speech[slots] | pool.waiting[slots]]
     fit = evidence.coverage / (evidence.coverage[spoken].max(initial=0) or evidence.coverage.max() or 1)
     return Found(
-        hits=[passages.filled(candidate, pool.part_of(fit, candidate.shelf)) for candidate in chosen],
+        hits=[passages.filled(candidate, pool.part_of(fit, candidate.palace)) for candidate in chosen],
         weak=all(candidate.weak for candidate in chosen),
         query=query.text,
         corrections=corrections,
         words={word: round(share, 3) for word, share in evidence.shares.items()},
-        waiting=sum(shelf.allowed.waiting for shelf in pool.shelves),
+        waiting=sum(palace.allowed.waiting for palace in pool.palaces),
     )
 
 

@@ -67,14 +67,14 @@ class TeamRead:
         """All of the palaces as one. If that fails, asking each by itself shows whose is at fault."""
         try:
             with ExitStack() as opened:
-                shelves = []
+                palaces = []
                 for owner in sorted(self._scopes):  # every search takes their locks in one order
                     try:
-                        shelf = self._service(owner).shelf(request, "" if owner == self._member else owner)
-                        shelves.append(opened.enter_context(shelf))
+                        palace = self._service(owner).open_for(request, "" if owner == self._member else owner)
+                        palaces.append(opened.enter_context(palace))
                     except UnknownName as error:
                         self._unknown[owner] = error
-                return search(sorted(shelves, key=lambda shelf: shelf.member), request)
+                return search(sorted(palaces, key=lambda palace: palace.member), request)
         except PalaceError:
             return self._from_each("search", request)
 

@@ -29,7 +29,7 @@ from palace.workspace.mining import erase_what_came_back
 from palace.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from palace.search.pool import Shelf
+    from palace.search.pool import OpenPalace
 
 
 class LocalService:
@@ -44,15 +44,15 @@ class LocalService:
     def search(self, request: ask.Search) -> Found:
         from palace.search.searcher import search
 
-        with self.shelf(request) as shelf:
-            return search([shelf], request)
+        with self.open_for(request) as palace:
+            return search([palace], request)
 
     @contextmanager
-    def shelf(self, request: ask.Search, member: str = "") -> Iterator["Shelf"]:
+    def open_for(self, request: ask.Search, member: str = "") -> Iterator["OpenPalace"]:
         """The palace, open for a search that may take in others too."""
         _check_limit(request.limit)
         with self._reading() as catalog:
-            yield self._space.searcher.shelf(catalog, request, self._space.config.vectors, member)
+            yield self._space.searcher.open(catalog, request, self._space.config.vectors, member)
         self._space.heal_forced_index()
 
     def show(self, request: ask.Show) -> Shown:

@@ -185,8 +185,8 @@ def test_a_large_team_takes_its_nearest_from_one_list_of_sketches(tmp_path, monk
         for query, whose, text in (("young cat", "bob", "kitten"), ("SQL database", "alice", "Postgres")):
             request = Search(query, limit=1)
             with (
-                LocalService(one).shelf(request, "alice") as first,
-                LocalService(other).shelf(request, "bob") as second,
+                LocalService(one).open_for(request, "alice") as first,
+                LocalService(other).open_for(request, "bob") as second,
             ):
                 [hit] = searcher.search([first, second], request).hits
             assert hit.member == whose and text in hit.text
