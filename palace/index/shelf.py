@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from palace.core.progress import Progress
-from palace.embedding.vectors import Floats, unpack
+from palace.embedding.vectors import unpack
 from palace.index import sketch
 from palace.store import retrieval, shelves
 from palace.store.catalog import Catalog
@@ -29,12 +29,12 @@ class Shelf:
         rows = np.sort(self.columns["vector"])
         return rows[np.diff(rows, prepend=0) > 0]
 
-    def estimates(self, catalog: Catalog, query: Floats) -> Floats:
-        """Of the cosine of each of its `vectors`, of which it must have some."""
+    def sketches(self, catalog: Catalog, width: int) -> sketch.Sketches:
+        """Of its `vectors`, of which it must have some."""
         if self._sketches is None:
             data = None if self.checksum is None else shelves.sketches(catalog, self.number)
-            self._sketches = sketch.unpack(data, len(self.vectors), len(query)) if data else self._sketch(catalog)
-        return self._sketches.estimates(query)
+            self._sketches = sketch.unpack(data, len(self.vectors), width) if data else self._sketch(catalog)
+        return self._sketches
 
     def pack(self, catalog: Catalog) -> None:
         columns = b"".join(column.tobytes() for column in self.columns.values())

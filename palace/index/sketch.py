@@ -1,42 +1,34 @@
 """Vectors at a bit a dimension: enough to tell which few of a million are worth reading.
 
-A vector is its shelf's mean plus a rest, and the bits are the rest's signs. For a query q, with d = q - mean,
+A vector is its shelf's mean plus a rest, and the bits are the rest's signs. With a query split into a multiple of
+that mean and an offset,
 
-    q · vector = q · mean + mean · rest + d · rest
+    query · vector = multiple * (mean · vector) + offset · rest
 
-The first term is one number, the second is stored for each vector, and only the third is estimated from the bits.
+The first term is stored. The second is estimated from how many signs the offset and the rest have in common.
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from palace.embedding.vectors import Floats
 
-PLANES = 3  # bits that the size of each of the query's dimensions is rounded to
+TELLING = 0.75  # of the offset's mean size. A dimension in which it is smaller adds more noise than news.
+_TINY = 1e-12
 
 
-class Sketches(NamedTuple):
-    mean: Floats
-    spread: float  # the usual size of one dimension of a rest
-    leaning: NDArray[np.float16]  # mean · rest
-    signs: NDArray[np.uint64]  # a column for each vector
-
-    def estimates(self, query: Floats) -> Floats:
-        """Of each vector's cosine with the query."""
-        offset = query - self.mean
-        step = float(np.abs(offset).max()) / (2**PLANES - 1) or 1
-        sizes = np.rint(np.abs(offset) / step).astype(np.uint8)
-        worths = (1 << np.arange(PLANES)).astype(np.uint8)
-        own, *planes = _words(np.vstack([offset > 0, (sizes & worths[:, None]) > 0]))
-        differing = self.signs ^ own[:, None]
-        against = np.zeros(len(self.leaning), np.float32)
-        for worth, plane in zip(worths.tolist(), planes, strict=True):
-            against += np.float32(worth) * np.bitwise_count(differing & plane[:, None]).sum(axis=0, dtype=np.uint16)
-        from_bits = self.spread * step * (int(sizes.sum()) - 2 * against)
-        estimates: Floats = from_bits + self.leaning + self.mean @ query
-        return estimates
+class Sketches:
+    def __init__(self, mean: Floats, spread: float, leaning: NDArray[np.float16], signs: NDArray[np.uint64]) -> None:
+        self.mean = mean
+        self.spread = spread  # the mean size of one dimension of a rest
+        self.leaning = leaning  # mean · rest
+        self.signs = signs  # a column for each vector
+        self.along: Floats = leaning.astype(np.float32) + mean @ mean  # mean · vector
+        lengths = np.sqrt(np.maximum(_TINY, 1 + mean @ mean - 2 * self.along))  # of the rests, as vectors have length 1
+        # Signs keep 2/π of a dot product.
+        self.scales: Floats = lengths * np.float32(np.pi / 2 * spread / lengths.mean())
 
 
 def of(vectors: Floats) -> Sketches:
@@ -44,6 +36,24 @@ def of(vectors: Floats) -> Sketches:
     rests = vectors - mean
     signs = np.ascontiguousarray(_words(rests > 0).T)
     return Sketches(mean, float(np.abs(rests).mean()), (rests @ mean).astype(np.float16), signs)
+
+
+def estimates(shelves: Sequence[Sketches], query: Floats) -> Floats:
+    """Of the cosine of each vector with the query, shelf after shelf."""
+    means = np.array([shelf.mean for shelf in shelves])
+    multiples = means @ query / np.maximum(_TINY, np.square(means).sum(axis=1))
+    offsets = query - multiples[:, None] * means
+    sizes = np.abs(offsets)
+    telling = sizes > TELLING * sizes.mean(axis=1, keepdims=True)
+    worths = np.square(sizes).sum(axis=1) / np.maximum(_TINY, (sizes * telling).sum(axis=1))  # of one sign
+    signs, masks, counts = _words(offsets > 0), _words(telling), telling.sum(axis=1, dtype=np.float32)
+    found = []
+    for n, shelf in enumerate(shelves):
+        differing = shelf.signs ^ signs[n, :, None]
+        differing &= masks[n, :, None]
+        against = np.bitwise_count(differing).sum(axis=0, dtype=np.uint16)
+        found.append((counts[n] - 2 * against) * worths[n] * shelf.scales + multiples[n] * shelf.along)
+    return np.concatenate(found)
 
 
 def pack(sketches: Sketches) -> bytes:

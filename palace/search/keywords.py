@@ -9,6 +9,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from palace.core.words import UNSPACED, WORD
 from palace.search import query as queries
@@ -27,7 +28,7 @@ class Evidence(NamedTuple):
     matched: Ints  # the slots that hold a term, or may hold a literal
     coverage: Scores  # by slot: the share of the query's weight that the drawer holds
     nearness: Scores  # by slot: the same for neighbouring terms that stand together in it
-    literal: Scores  # by slot: how many of the literals it may hold
+    literal: NDArray[np.int8]  # by slot: how many of the literals it may hold
     source: Scores  # by source row: BM25 with a drawer as one occurrence, as a share of the best
     shares: dict[str, float]  # by term that some drawer holds: its share of the query's weight
     unspoken: float  # the share of the terms that occur nowhere, or in tool work alone
@@ -39,12 +40,11 @@ def gather(pool: Pool, query: Query) -> Evidence:
     idf = {term.lower(): _idf(pool.allowed_count, len(slots)) for term, slots in holding.items()}
     total = sum(idf.values()) or 1
     shares = {term: idf[term.lower()] / total for term, slots in holding.items() if len(slots)}
-    coverage, nearness, literal = (np.zeros(len(pool.allowed), np.float32) for _ in range(3))
-    matched, unspoken = np.zeros(len(pool.allowed), np.bool_), 0.0
+    coverage, nearness = np.zeros((2, len(pool.allowed)), np.float32)
+    literal, unspoken = np.zeros(len(pool.allowed), np.int8), 0.0
     for term, slots in holding.items():
-        coverage[slots] += idf[term.lower()] / total
-        matched[slots] = True
-        if not (pool.speech[slots].any() or pool.waiting[slots].any()):
+        np.add.at(coverage, slots, np.float32(idf[term.lower()] / total))
+        if not any((pool.speech[some] | pool.waiting[some]).any() for some in (slots[:1000], slots[1000:])):
             unspoken += idf[term.lower()] / total
     for first, second in query.pairs:
         if first in shares and second in shares:
@@ -56,9 +56,8 @@ def gather(pool: Pool, query: Query) -> Evidence:
         if not len(slots) and _worth_a_scan(wanted):
             slots = pool.holding(wanted.text, None if wanted.quoted else SCANNED)
         literal[slots] += 1
-        matched[slots] = True
-    source = _by_source(pool, holding.values())
-    return Evidence(idf, np.flatnonzero(matched), coverage, nearness, literal, source, shares, unspoken)
+    matched = np.flatnonzero((coverage > 0) | (literal > 0))
+    return Evidence(idf, matched, coverage, nearness, literal, _by_source(pool, holding.values()), shares, unspoken)
 
 
 def _by_source(pool: Pool, holding: Iterable[Ints]) -> Scores:

@@ -10,16 +10,17 @@ from numpy.typing import NDArray
 
 from palace.core.errors import IndexDamaged, IndexUnavailable, Warn
 from palace.embedding.vectors import Floats
+from palace.index import sketch
 from palace.index.index import ALTERED, BATCH, MOST_PENDING, Index
-from palace.search.view import Allowed, Ints, View, best
+from palace.search.view import Allowed, Ints, View, about_the_best, best
 from palace.store import backlog, retrieval, vectors
 from palace.store.catalog import Catalog
 
 NEAREST = 100
 # Embedded drawers from which the sketches beat the scan, and from which a process that keeps searching does better
 # with HNSW. One search never does: docs/benchmarks.md.
-SKETCH_FROM, HNSW_FROM = 20_000, 100_000
-PROPOSED, PROPOSED_SHARE = 10, 0.004  # by the sketches: so many for each that is wanted, and at least this share
+SKETCH_FROM, HNSW_FROM = 20_000, 200_000
+PROPOSED, PROPOSED_SHARE = 8, 0.001  # by the sketches: so many for each that is wanted, and at least this share
 NARROW, BROAD = 0.2, 0.5  # shares of the drawers that a filter leaves
 _BLOCK = 512  # rows whose floats fit the processor's cache
 
@@ -48,10 +49,10 @@ class _Table:
         return dots / self._lengths
 
 
-def _by_slot(view: View, table: _Table, query: Floats, slots: Ints, also: Ints, count: int) -> Floats:
+def _by_slot(view: View, table: _Table, cosines: Floats, slots: Ints, also: Ints, count: int) -> Floats:
     """Of `slots`, whose vectors are in the table. Every plan keeps as many distinct vectors, for the same hits."""
     slots, also = (some[np.isin(view.vector[some], table.rows)] for some in (slots, also))  # unless it is damaged
-    cosines, places = table.cosines(query), np.searchsorted(table.rows, view.vector[slots])
+    places = np.searchsorted(table.rows, view.vector[slots])
     usable, kept = np.zeros((2, len(cosines)), np.bool_)
     usable[places] = True
     among = np.flatnonzero(usable)
@@ -64,29 +65,43 @@ def _by_slot(view: View, table: _Table, query: Floats, slots: Ints, also: Ints, 
 
 def from_sketches(palaces: Sequence[tuple[Catalog, View, Allowed]], query: Floats, count: int) -> list[list[int]]:
     """For each palace, the rows of those of its vectors that are among the likeliest of them all."""
-    rows, estimates = [], []
-    for catalog, view, allowed in palaces:
-        by_row = np.full(len(allowed.vectors), -np.inf, np.float32)
-        for shelf in view.shelves:
-            if allowed.vectors[shelf.vectors].any():
-                by_row[shelf.vectors] = shelf.estimates(catalog, query)
-        rows.append(np.flatnonzero(allowed.vectors))
-        estimates.append(by_row[rows[-1]])
-    every = np.concatenate(rows)
-    likeliest = best(np.concatenate(estimates), max(PROPOSED * max(NEAREST, count), int(PROPOSED_SHARE * len(every))))
-    owners = np.searchsorted(np.cumsum([len(own) for own in rows]), likeliest, side="right")
-    return [every[likeliest[owners == number]].tolist() for number in range(len(palaces))]
+    each = [_estimates(*palace, query) for palace in palaces]
+    rows, estimates = (np.concatenate(column) for column in zip(*each, strict=True))
+    ends = np.cumsum([len(own) for own, _ in each])
+    taken = wanted = max(PROPOSED * max(NEAREST, count), int(PROPOSED_SHARE * len(rows)))
+    while True:  # a text that is on many shelves takes many places
+        likeliest = about_the_best(estimates, taken)
+        found = [set(rows[own].tolist()) for own in np.split(likeliest, np.searchsorted(likeliest, ends[:-1]))]
+        if sum(map(len, found)) >= wanted // 2 or taken >= len(rows):
+            return [list(own) for own in found]
+        taken *= 2
+
+
+def _estimates(catalog: Catalog, view: View, allowed: Allowed, query: Floats) -> tuple[NDArray[np.int32], Floats]:
+    """The rows of the allowed vectors, once for each shelf that has them, and their likely cosines."""
+    if not allowed.embedded:
+        return np.empty(0, np.int32), np.empty(0, np.float32)
+    shelves = [shelf for shelf in view.shelves if len(shelf.vectors)]
+    estimates = sketch.estimates([shelf.sketches(catalog, len(query)) for shelf in shelves], query)
+    rows = np.concatenate([shelf.vectors for shelf in shelves])
+    if allowed.embedded == view.embedded:
+        return rows, estimates
+    usable = allowed.vectors[rows]
+    return rows[usable], estimates[usable]
 
 
 def among(
     catalog: Catalog, view: View, query: Floats, allowed: Allowed, rows: list[int], also: Ints, count: int
 ) -> Floats:
     """By slot, for the nearest drawers of those with these vectors, and for those in `also`. The rest are NaN."""
-    also = also[view.speech[also]]
-    if not (rows := [*rows, *view.vector[also].tolist()]):
+    also, count = also[view.speech[also]], max(NEAREST, count)
+    if not (rows or len(also)):
         return np.full(len(view.row), np.nan, np.float32)
-    slots = view.slots(retrieval.drawers_of_vectors(catalog, rows))
-    return _by_slot(view, _Table(catalog, rows), query, slots[allowed.mask[slots]], also, max(NEAREST, count))
+    table = _Table(catalog, [*rows, *view.vector[also].tolist()])
+    cosines = table.cosines(query)
+    kept = [*table.rows[best(cosines, count)].tolist(), *view.vector[also].tolist()]
+    slots = view.slots(retrieval.drawers_of_vectors(catalog, kept))
+    return _by_slot(view, table, cosines, slots[allowed.mask[slots]], also, count)
 
 
 class Nearest:
@@ -115,12 +130,12 @@ class Nearest:
         if self._whole is None and allowed.embedded >= NARROW * view.embedded:
             self._whole = _Table(catalog)
         table = self._whole or _Table(catalog, view.vector[slots].tolist())
-        return _by_slot(view, table, query, slots, also, count)
+        return _by_slot(view, table, table.cosines(query), slots, also, count)
 
     def _proposed(
         self, catalog: Catalog, view: View, query: Floats, allowed: Allowed, setting: str, count: int
     ) -> list[int]:
-        """The rows of the vectors that are worth reading, or none if the scan is the plan."""
+        """The rows of the allowed vectors that are worth reading, or none if the scan is the plan."""
         if allowed.embedded > BROAD * view.embedded and count == NEAREST and self._use_index(view, setting):
             found = self._from_index(catalog, query)
             # The index knows no filter, so too few of its hits may be left.

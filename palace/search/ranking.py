@@ -16,10 +16,11 @@ from palace.search.keywords import Evidence
 from palace.search.meaning import Meaning
 from palace.search.pool import Pool
 from palace.search.query import Query
-from palace.search.view import Ints, Mask, Scores, best, repeats
+from palace.search.view import Ints, Mask, Scores, about_the_best, best, repeats
 
 KEYWORD_CANDIDATES = 100
 RESCORED = 50
+MOST_WEIGHED = 20_000  # of more matches of one kind, those with the fewest of the query's words are passed over
 
 # Weights, with the drawer's own cosine as 1.
 LATE = 1.8
@@ -75,11 +76,15 @@ class Ranking:
     def by_keyword(self, count: int) -> Ints:
         """What has vectors and what has none each get a share, so a flood of logs cannot push out what was said."""
         pool, evidence = self._pool, self._evidence
-        slots = evidence.matched
-        scores = evidence.coverage[slots] + 2 * evidence.literal[slots] + self._shared(slots)
-        speech, waiting = pool.speech[slots], pool.waiting[slots]
-        kinds = (speech, waiting, ~(speech | waiting))
-        return np.concatenate([self._varied(slots[kind], scores[kind], count) for kind in kinds])
+        speech, waiting = pool.speech[evidence.matched], pool.waiting[evidence.matched]
+        chosen = []
+        for kind in (speech, waiting, ~(speech | waiting)):
+            slots = evidence.matched[kind]
+            if len(slots) > MOST_WEIGHED and not self._query.period:
+                slots = slots[about_the_best(evidence.coverage[slots] + 2 * evidence.literal[slots], MOST_WEIGHED)]
+            scores = evidence.coverage[slots] + 2 * evidence.literal[slots] + self._shared(slots)
+            chosen.append(self._varied(slots, scores, count))
+        return np.concatenate(chosen)
 
     def latest(self, count: int) -> Ints:
         """The newest that have nearly all the query's words, however many others score a little better."""

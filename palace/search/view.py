@@ -36,8 +36,8 @@ class View:
         self.row, self.source, self.vector, self.size, self.time, flags = (
             np.concatenate([one.columns[name] for one in self.shelves]) for name in shelf.COLUMNS
         )
-        self._slot = np.zeros(self.row.max(initial=0) + 1, np.int64)
-        self._slot[self.row] = np.arange(len(self.row))
+        self._slot = np.zeros(self.row.max(initial=0) + 1, np.int32)
+        self._slot[self.row] = np.arange(len(self.row), dtype=np.int32)
         self.speech: Mask = self.vector > 0  # and embedded
         self.waiting: Mask = flags & shelves.WAITING > 0
         self.undone: Mask = flags & shelves.UNDONE > 0
@@ -50,13 +50,14 @@ class View:
         self._projects: dict[tuple[Scope, Project], Mask] = {}
 
     def slots(self, rows: retrieval.Integers) -> Ints:
-        return self._slot[integers(rows)]
+        return self._slot[integers(rows)].astype(np.int64)
 
     def matching(self, catalog: Catalog, expression: str) -> Ints:
-        return self._slot.take(self._postings.rows(catalog, expression))
+        return self._slot.take(self._postings.rows(catalog, expression)).astype(np.int64)
 
-    def sum_by_source(self, values: Ints | Mask) -> Scores:
-        return np.bincount(self._run_sources, np.add.reduceat(values, self._run_starts, dtype=np.int32))
+    def sum_by_source(self, values: Ints | Mask) -> NDArray[np.float64]:
+        by_run = np.add.reduceat(values, self._run_starts, dtype=np.int32)
+        return np.bincount(self._run_sources, by_run).astype(np.float64)
 
     def allowed(self, catalog: Catalog, filters: Filters, *, undone: bool) -> "Allowed":
         key = (catalog.scope, filters, undone)
@@ -117,6 +118,14 @@ class Allowed:
 def best(scores: Scores, count: int) -> Ints:
     """The places of the highest scores, in no order."""
     return np.arange(len(scores)) if len(scores) <= count else np.argpartition(scores, -count)[-count:]
+
+
+def about_the_best(scores: Scores, count: int) -> Ints:
+    """The places of roughly so many of the highest, and of their equals. Of very many it is far quicker than `best`."""
+    if len(scores) <= count:
+        return np.arange(len(scores))
+    step = count // 100 + 1
+    return np.flatnonzero(scores >= np.sort(scores[::step])[-(count // step)])
 
 
 def repeats(groups: Ints) -> Ints:

@@ -116,6 +116,14 @@ def test_sketches_give_the_hits_of_the_scan_even_from_a_damaged_shelf(docs, monk
     assert sketched == [search(query, limit=2) for query in QUERIES]
 
 
+def test_of_very_many_matches_those_with_most_of_the_words_are_weighed(docs, monkeypatch):
+    write(docs / "both.md", "A cache for the zither.")
+    mine_docs(docs)
+    monkeypatch.setattr("palace.search.ranking.MOST_WEIGHED", 2)
+    sql(catalog(), "UPDATE drawers SET vector = NULL")  # so that keywords alone find it
+    assert search("zither cache")[0].text == "A cache for the zither."
+
+
 def test_what_the_owner_searched_for_tells_a_guest_nothing(docs, monkeypatch):
     use_sketches(monkeypatch)
     with Palace() as palace:
