@@ -35,6 +35,7 @@ FLUSH_AT = 256  # fewer pending vectors than this cost a search less than import
 FLUSH_SHARE = 0.004  # of a large index, since a flush loads all of it
 MOST_PENDING = 5_000  # with more, a search does without the index
 BULK, SAVES = 2_000, 16  # a large embedded index is built in writes of this size, and saved this many times
+LARGE = 200_000  # vectors, from which a build takes too long for a hook or a forget to wait for
 DEAD_SHARE = 0.2
 PROBES = 20  # the most vectors that Chroma's default quota allows in a query
 SERVER_SECONDS = 10
@@ -107,8 +108,13 @@ class Index:
             states.save(self._folder, state)
         return list(found[0])
 
-    def catch_up(self, catalog: Catalog, progress: Progress, warn: Warn, *, fully: bool = False) -> None:
-        """Give it what is pending, once that is worth a batch. Rebuild it if it is missing, damaged or stale."""
+    def catch_up(
+        self, catalog: Catalog, progress: Progress, warn: Warn, *, fully: bool = False, insist: bool = False
+    ) -> None:
+        """Give it what is pending, once that is worth a batch. Rebuild it if it is missing, damaged or stale.
+
+        A large one that is missing or stale waits for a call that does it `fully`, unless this one `insist`s.
+        """
         with locked(self._home / "build.lock", wait=0) as held:
             health = self.health(catalog, deep=fully)
             worth_a_flush = min(MOST_PENDING // 2, max(FLUSH_AT, int(FLUSH_SHARE * health.vectors)))
@@ -125,6 +131,8 @@ class Index:
                 if health.state == "damaged":
                     raise IndexDamaged(ALTERED)
                 if health.state == "missing" or dead:
+                    if live >= LARGE and not (fully or insist):
+                        return
                     self._rebuild(catalog, progress)
                 elif health.pending >= worth_a_flush or (fully and (health.pending or self._server)):
                     self._flush(catalog, progress, health.pending)

@@ -151,7 +151,9 @@ class Workspace:
         self.pack_shelves(catalog)
         if self.config.vectors != "exact":
             try:
-                self.index.catch_up(catalog, self.progress, self.warn, fully=fully)
+                self.index.catch_up(
+                    catalog, self.progress, self.warn, fully=fully, insist=self.config.vectors == "hnsw"
+                )
             except IndexUnavailable as error:
                 self.warn(
                     f"{str(error).rstrip('.') or 'The index is in use'}. Search works, and the index catches up later."

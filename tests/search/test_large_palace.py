@@ -9,6 +9,7 @@ from palace.core import paths
 from palace.core.requests import Search
 from palace.core.scope import Grant, Scope
 from palace.index import index
+from palace.maintenance import doctor, update
 from palace.search import keywords, nearest, postings, searcher
 from palace.store import shelves
 from support import configure, mine_docs, run, search, space, sql, write
@@ -173,3 +174,18 @@ def test_a_large_index_is_built_in_bulk_and_flushed_seldom(docs, monkeypatch):
 
     assert [pending_after(sections) for sections in (1, 8, 9)] == [0, 8, 0]
     assert_index_is_whole()
+
+
+def test_a_large_index_is_built_by_an_update_and_not_by_a_mine_or_a_forget(docs, monkeypatch):
+    configure(vectors="auto")
+    monkeypatch.setattr(index, "LARGE", 10)
+    with Palace() as palace:
+        note = palace.note("A passing thought.")
+        for job in (lambda: mine_docs(docs), lambda: palace.forget(palace.preview_forget(note.id))):
+            job()
+            assert not list(paths.palace_home().glob("index/*")) and palace.search("violin")
+            [finding] = [one for one in doctor.examine(paths.palace_home()) if one.check == "index"]
+            assert (finding.status, finding.fix) == ("advice", "palace update")
+            with space() as opened:
+                update.update(opened)
+            assert_index_is_whole()
