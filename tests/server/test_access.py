@@ -1,6 +1,8 @@
 """Tokens, roles, limits and TLS."""
 
+import base64
 import json
+import random
 import socket
 import subprocess
 from contextlib import closing
@@ -15,10 +17,11 @@ from palace.core import requests as ask
 from palace.core.errors import NotAllowed, NotSignedIn, PalaceError, ServerDown, TooFast, TooLarge, UsageError
 from palace.core.records import Source, Turn, Version
 from palace.core.scope import Grant
-from palace.core.team import Share, Terms
+from palace.core.team import INVITE_PREFIX, TOKEN_PREFIX, Share, Terms
 from palace.exchange.archive import ForgottenLine
 from palace.exchange.decoding import FORMAT
 from palace.exchange.parcels import SourceParcel, Upload
+from palace.ingest.redact import redact
 from palace.server.calls import ROLES
 from palace.service import link
 from palace.service.client import HttpService
@@ -213,3 +216,10 @@ def test_tls_is_served_and_checked(tmp_path):
         assert container.finds("Tuesdays") == [""] and "alice's ci (writer)" in container.command("doctor").stdout
         signed_in = httpx2.post(f"{secure.url}/sign-in", data={"token": container.token}, verify=False, trust_env=False)
         assert "Secure" in signed_in.headers["set-cookie"]
+
+
+def test_redaction_knows_tokens_and_invites():
+    rng = random.Random(0)
+    bodies = [base64.urlsafe_b64encode(rng.randbytes(32)).decode().rstrip("=") for _ in range(500)]
+    secrets = [prefix + body for body in bodies for prefix in (TOKEN_PREFIX, INVITE_PREFIX)]
+    assert {redact(f"It printed {secret} just now", []) for secret in secrets} == {"It printed [REDACTED] just now"}

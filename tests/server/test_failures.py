@@ -3,6 +3,7 @@
 import json
 import shutil
 import signal
+import socket
 import subprocess
 import threading
 from contextlib import closing
@@ -11,9 +12,12 @@ import pytest
 
 from chroma_servers import ChromaServer
 from machines import quick_palace  # noqa: F401
+from palace.core import requests as ask
 from palace.core.errors import NotSignedIn, PalaceError, ServerDown
 from palace.embedding import download
 from palace.exchange import remote
+from palace.service.local import LocalService
+from palace.workspace.workspace import Workspace
 from servers import Server
 from support import ROOT, configure, contents, mine_sessions, put_session, run, run_json
 
@@ -65,15 +69,28 @@ def test_a_server_killed_in_an_upload_loses_nothing_and_doubles_nothing(tmp_path
             assert palace.status()["waiting"] == 0
 
 
-@pytest.mark.parametrize("when", ["before", "after"])
-def test_a_client_killed_in_an_upload_goes_on(server, tmp_path, when):
+@pytest.mark.parametrize(("uploads", "left_to_send"), [(1, 6), (2, 0)])
+def test_a_client_killed_in_a_sync_sends_just_the_rest(server, tmp_path, uploads, left_to_send):
+    """What was forgotten goes in the first upload, and the sessions in the second."""
     alice = server.person("alice", everything=True)
     talk_much(alice)
-    killed = alice.command(
-        "sync", env=sabotage(tmp_path, "palace.exchange.remote:_Run._acknowledge", 1, when), code=None
-    )
-    assert killed.returncode == -signal.SIGKILL
-    assert alice.sync().traffic.bytes_written < 200 and contents(server.data / "members/alice") == alice.contents()
+    with alice.active(), closing(LocalService(Workspace(None, print))) as offline:
+        note = offline.note(ask.NewNote("The wombat was a mistake."))
+        offline.forget(offline.preview_forget(ask.Forgetting(note.id, ask.Ref(note.id))))
+    plan = sabotage(tmp_path, "palace.exchange.remote:_Run._acknowledge", uploads, "before")
+    assert alice.command("sync", env=plan, code=None).returncode == -signal.SIGKILL
+    assert alice.sync().traffic.sent == left_to_send
+    assert contents(server.data / "members/alice") == alice.contents()
+
+
+def test_an_upload_that_breaks_off_files_nothing_and_holds_up_nothing(server):
+    alice = server.person("alice", everything=True)
+    alice.note("Deploy on Tuesdays.")
+    head = f"POST /api/upload HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {alice.token}\r\nContent-Length: 999\r\n\r\n"
+    with socket.create_connection(("127.0.0.1", server.port)) as connection:
+        connection.sendall(head.encode() + b'{"parcels": [')
+        assert server.post("status", alice.token).json()["result"]["sources"] == 0
+    assert alice.sync().traffic.sent == 1
 
 
 def test_with_the_server_slow_or_down_own_results_come_with_one_warning(own_server):
