@@ -6,6 +6,7 @@
 import asyncio
 import inspect
 import re
+import shlex
 
 import pytest
 import typer.main
@@ -15,7 +16,7 @@ from palace import Palace
 from palace.cli import main, wrappers
 from palace.core import config
 from palace.mcp.tools import build
-from support import ROOT
+from support import FIXTURES, ROOT, configure, run
 
 TEXTS = [
     *ROOT.glob("*.md"),
@@ -117,6 +118,14 @@ def test_the_docs_name_every_tool_setting_and_method():
         assert not [name for name in names if not re.search(rf"\b{name}\b", text)]
     named = {name for path in TEXTS for name in re.findall(r"`(palace_(?!wrappers)\w+)", path.read_text())}
     assert named == set(tools)
+
+
+def test_the_readmes_example_is_real_output():
+    [(command, output)] = re.findall(r"^\$ palace (.*?)\n(.*?)^```", (ROOT / "README.md").read_text(), re.S | re.M)
+    assert command in (ROOT / "demo").read_text()
+    configure()
+    run("palace-session", "--db", FIXTURES / "sessions/opencode/opencode.db")
+    assert run("palace", *shlex.split(command), env={"COLUMNS": "100"}).stdout.strip() == output.strip()
 
 
 def test_links_lead_somewhere():
