@@ -5,6 +5,7 @@ installed in; with --keep, a second run skips the filling.
 """
 
 import argparse
+import ctypes
 import json
 import os
 import random
@@ -107,18 +108,21 @@ def milliseconds(seconds):
 
 def processor_seconds(pid):
     """With its children, such as a Chroma worker."""
-    children = (
-        child for task in Path(f"/proc/{pid}/task").iterdir() for child in (task / "children").read_text().split()
-    )
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK") + sum(map(processor_seconds, children))
+    clock, tasks = ctypes.c_int(), Path(f"/proc/{pid}/task").iterdir()
+    ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock))
+    children = [int(child) for task in tasks for child in (task / "children").read_text().split()]
+    return time.clock_gettime(clock.value) + sum(map(processor_seconds, children))
 
 
 def alone(service, pid, requests, count):
     timed(service, islice(requests, 40))  # enough for `auto` to have imported Chroma, if it wants to
-    before = processor_seconds(pid)
-    seconds = timed(service, islice(requests, count))
-    return milliseconds(seconds) | {"processor ms": round(1000 * (processor_seconds(pid) - before) / count, 1)}
+    seconds, spent = [], []
+    for request in islice(requests, count):
+        before = processor_seconds(pid)
+        seconds += timed(service, [request])
+        spent.append(1000 * (processor_seconds(pid) - before))
+    processor = {"processor ms": statistics.median(spent), "mean processor ms": statistics.mean(spent)}
+    return milliseconds(seconds) | {name: round(figure, 1) for name, figure in processor.items()}
 
 
 @contextmanager
