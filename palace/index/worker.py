@@ -15,7 +15,7 @@ HNSW = {"space": "cosine", "ef_search": 400}
 SAVE_AFTER = 1_000  # writes, which is Chroma's default
 
 
-class Session:
+class ChromaSession:
     def __init__(self) -> None:
         import chromadb
 
@@ -89,7 +89,7 @@ def main() -> None:
         signal.signal(stop, signal.SIG_IGN)
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    session = Session()
+    session = ChromaSession()
     reply: tuple[str, object] = ("", None)
     try:
         while True:

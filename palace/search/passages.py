@@ -4,16 +4,16 @@ import math
 
 from msgspec.structs import replace
 
-from palace.core.records import PART_TURNS, Turn
+from palace.core.records import Turn
 from palace.core.results import Hit, Passage
 from palace.core.text import one_line
 from palace.search.hits import Candidate
+from palace.search.transcripts import Transcripts
 from palace.search.view import Scores
-from palace.store import drawers, sources
+from palace.store import drawers
 from palace.store.catalog import Catalog
 from palace.store.drawers import Place
 
-KEPT_PARTS = 128
 SPEECH_DRAWERS = 8  # the best, and then the latest
 TOOL_DRAWERS = 3
 TURN_CHARS = 3_000  # a longer turn gives its start, and its drawers that matched
@@ -24,22 +24,6 @@ NEXT_TURNS, NEXT_CALLS = 3, 2  # what counts as done next after tool work that i
 STEEPNESS = 3.0  # a passage's weight is e to the power of this times its distance from the best score
 UNSCORED = 0.35  # the weight of speech that was not on the shortlist
 FAIR_TOOL_WORK = 0.4  # the least weight at which tool work is given
-
-
-class Transcripts:
-    """Turns are stored in packed parts. The parts read last are kept, for as long as the catalog is unchanged."""
-
-    def __init__(self) -> None:
-        self._parts: dict[tuple[int, int, bool], list[Turn]] = {}
-
-    def turn(self, catalog: Catalog, source: sources.Row, number: int) -> Turn:
-        part, place = divmod(number - 1, PART_TURNS)
-        key = (source.row, part, catalog.scope.owner)  # only the owner is given undone turns
-        if key not in self._parts:
-            if len(self._parts) >= KEPT_PARTS:
-                del self._parts[next(iter(self._parts))]
-            self._parts[key] = sources.turns(catalog, source, part * PART_TURNS + 1, (part + 1) * PART_TURNS)
-        return self._parts[key][place]
 
 
 def filled(candidate: Candidate, fit: Scores) -> Hit:

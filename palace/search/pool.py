@@ -6,7 +6,7 @@ So a team's palaces are weighed and ranked as if they were one. Slots, sources a
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,12 +15,10 @@ from palace.core.errors import Warn
 from palace.core.requests import Project
 from palace.embedding.vectors import Floats, Model
 from palace.search.nearest import SKETCH_FROM, Nearest, among, from_sketches
+from palace.search.transcripts import Transcripts
 from palace.search.view import Allowed, Ints, Mask, View
 from palace.store import retrieval
 from palace.store.catalog import Catalog
-
-if TYPE_CHECKING:
-    from palace.search.passages import Transcripts
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +31,7 @@ class OpenPalace:
     load_model: Callable[[str], Model]
     nearest: Nearest
     plan: str
-    transcripts: "Transcripts"
+    transcripts: Transcripts
     member: str  # empty for one's own
     warn: Warn
 

@@ -14,10 +14,10 @@ from palace.search import hits, keywords, meaning, passages, ranking, spelling
 from palace.search.hits import Candidate
 from palace.search.merge import merge
 from palace.search.nearest import Nearest
-from palace.search.passages import Transcripts
 from palace.search.pool import OpenPalace, Pool
 from palace.search.query import parse
 from palace.search.ranking import Ranking, Scored
+from palace.search.transcripts import Transcripts
 from palace.search.view import View
 from palace.store.catalog import Catalog
 

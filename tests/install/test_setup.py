@@ -117,7 +117,7 @@ def test_removal_leaves_an_empty_home_empty():
     set_up(AGENTS)
     set_up(remove=True)
     assert snapshot() == {}
-    assert draft.Ledger.load() == draft.Ledger()
+    assert draft.SetupLedger.load() == draft.SetupLedger()
 
 
 @pytest.mark.parametrize(("start", "newline"), [("", "\n"), ("\ufeff", "\r\n")])
@@ -237,8 +237,8 @@ def test_a_read_only_config_is_refused_before_anything_is_written(monkeypatch):
 
 
 def test_what_the_agent_wrote_meanwhile_is_not_overwritten(monkeypatch):
-    check = draft.Draft.check
-    monkeypatch.setattr(draft.Draft, "check", lambda self: (write(".claude.json", '{"a": 1}'), check(self)))
+    check = draft.SetupDraft.check
+    monkeypatch.setattr(draft.SetupDraft, "check", lambda self: (write(".claude.json", '{"a": 1}'), check(self)))
     [outcome] = set_up(["claude-code"])
     assert "changed just now" in outcome.error
     assert load(".claude.json") == {"a": 1}

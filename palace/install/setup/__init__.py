@@ -11,7 +11,7 @@ from palace.core.errors import PalaceError, UsageError
 from palace.core.files import locked
 from palace.core.paths import state_dir
 from palace.install.setup.agents import all_wirings
-from palace.install.setup.draft import Ledger
+from palace.install.setup.draft import SetupLedger
 from palace.install.setup.plan import Plan
 from palace_wrappers.agents import LOCAL_AGENTS
 from palace_wrappers.wiring import Wiring
@@ -22,7 +22,7 @@ class Change(msgspec.Struct, frozen=True):
     path: Path
 
 
-class Outcome(msgspec.Struct, frozen=True):
+class WiringOutcome(msgspec.Struct, frozen=True):
     agent: str
     changes: tuple[Change, ...] = ()
     kept: tuple[str, ...] = ()  # the user's own things that have one of our names
@@ -36,7 +36,7 @@ class Standing(msgspec.Struct, frozen=True):
     detail: str = ""
 
 
-def set_up(names: Sequence[str] = (), *, remove: bool = False, dry_run: bool = False) -> list[Outcome]:
+def set_up(names: Sequence[str] = (), *, remove: bool = False, dry_run: bool = False) -> list[WiringOutcome]:
     """Wire the named agents, or all that are found. One that fails does not stop the others."""
     agents = all_wirings()
     choices = ", ".join(agents)
@@ -55,7 +55,7 @@ def set_up(names: Sequence[str] = (), *, remove: bool = False, dry_run: bool = F
         for name, agent in chosen.items():
             if not remove and not (agent.found or agent.servers or agent.feed):  # it lives in an editor
                 outcomes.append(
-                    Outcome(name, error="It is not installed here. Install it, open it once, and try again.")
+                    WiringOutcome(name, error="It is not installed here. Install it, open it once, and try again.")
                 )
                 continue
             try:
@@ -65,7 +65,7 @@ def set_up(names: Sequence[str] = (), *, remove: bool = False, dry_run: bool = F
                 if not dry_run:
                     plan.draft.apply()
             except (PalaceError, OSError) as error:
-                outcomes.append(Outcome(name, error=_sentence(error)))
+                outcomes.append(WiringOutcome(name, error=_sentence(error)))
                 continue
             changes = tuple(_change(plan, path) for path in plan.draft.changed() if path not in listed)
             listed.update(change.path for change in changes)
@@ -73,7 +73,7 @@ def set_up(names: Sequence[str] = (), *, remove: bool = False, dry_run: bool = F
                 del agents[name]
             if changes or names or agent.found:
                 advice = "" if remove else f"{agent.advice if changes else ''} {agent.limits()}".strip()
-                outcomes.append(Outcome(name, changes, tuple(plan.kept), advice))
+                outcomes.append(WiringOutcome(name, changes, tuple(plan.kept), advice))
     return outcomes
 
 
@@ -117,7 +117,7 @@ def _is_here(agent: Wiring) -> bool:
 
 def _was_set_up(agent: Wiring) -> bool:
     try:
-        written = Ledger.load().written
+        written = SetupLedger.load().written
     except (PalaceError, OSError):  # every plan reports this
         return False
     return any(str(path) in written and path.exists() for server in agent.servers for path in server.files)

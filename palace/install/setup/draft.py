@@ -20,7 +20,7 @@ _BOM = "\ufeff"
 _FORMATS = {".toml": toml, ".yaml": yaml, ".yml": yaml}
 
 
-class Ledger(msgspec.Struct):
+class SetupLedger(msgspec.Struct):
     """What setup put where: how it tells its own entries from the user's. It holds none of their text."""
 
     written: dict[str, set[str]] = {}  # by file, the digests of our entries in it or of the whole
@@ -31,7 +31,7 @@ class Ledger(msgspec.Struct):
         return state_dir() / "setup.json"
 
     @classmethod
-    def load(cls) -> "Ledger":
+    def load(cls) -> "SetupLedger":
         try:
             return msgspec.json.decode(cls.path().read_bytes(), type=cls)
         except FileNotFoundError:
@@ -40,7 +40,7 @@ class Ledger(msgspec.Struct):
             raise PalaceError(f"{cls.path()} is damaged ({error}). Delete it and try again.") from error
 
     def save(self) -> None:
-        if self != Ledger.load():
+        if self != SetupLedger.load():
             write_atomically(self.path(), msgspec.json.encode(self, order="sorted"))
 
 
@@ -55,9 +55,9 @@ def _on_disk(path: Path) -> bytes | None:
         return None
 
 
-class Draft:
+class SetupDraft:
     def __init__(self) -> None:
-        self.ledger = Ledger.load()
+        self.ledger = SetupLedger.load()
         self.before: dict[Path, bytes | None] = {}
         self.after: dict[Path, bytes | None] = {}
         self.released: set[Path] = set()
@@ -114,10 +114,10 @@ class Draft:
         self.ledger.save()
 
 
-class Settings:
+class SettingsFile:
     """One settings file in a draft. Sections come into being with their first entry and go with it."""
 
-    def __init__(self, draft: Draft, path: Path, new_file: str = "") -> None:
+    def __init__(self, draft: SetupDraft, path: Path, new_file: str = "") -> None:
         self.draft, self.path = draft, path
         self.format = _FORMATS.get(path.suffix, jsonc)
         self.empty = new_file or ("{}\n" if self.format is jsonc else "")

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from palace.core.paths import shipped
-from palace.install.setup.draft import Draft, Settings
+from palace.install.setup.draft import SettingsFile, SetupDraft
 from palace.install.setup.jsonc import Keys
 from palace_wrappers.wiring import Hooks, Plugin, Server, Wiring
 
@@ -17,7 +17,7 @@ NAME = "palace"
 
 class Plan:
     def __init__(self, agent: Wiring, *, remove: bool, skills: bool = True) -> None:
-        self.draft, self.remove = Draft(), remove
+        self.draft, self.remove = SetupDraft(), remove
         self.kept: list[str] = []
         for server in agent.servers:
             self._server(server)
@@ -36,7 +36,7 @@ class Plan:
 
     def _server(self, server: Server) -> None:
         paths = [path for path in server.files if path.exists()] or [server.files[-1]]
-        files = [Settings(self.draft, path, server.new_file) for path in paths]
+        files = [SettingsFile(self.draft, path, server.new_file) for path in paths]
         taken = [(file, keys) for file in files for keys in _named_palace(file, server)]
         if taken:
             settings, keys = taken[0]
@@ -50,7 +50,7 @@ class Plan:
             settings.put((*server.section, NAME), entry)
         self._note(settings.path, server.launch)
 
-    def _existing_server(self, server: Server, settings: Settings, keys: Keys) -> None:
+    def _existing_server(self, server: Server, settings: SettingsFile, keys: Keys) -> None:
         entry = settings.get(keys)
         launch = {key: entry.get(key) for key in server.launch} if isinstance(entry, dict) else None
         if launch != server.launch and not self.draft.owns(settings.path, launch):
@@ -65,7 +65,7 @@ class Plan:
         self._note(settings.path, server.launch)
 
     def _hooks(self, hooks: Hooks) -> None:
-        settings = Settings(self.draft, hooks.file, hooks.new_file)
+        settings = SettingsFile(self.draft, hooks.file, hooks.new_file)
         for event in (*hooks.commands, *hooks.retired):
             wanted = [hooks.commands[event]] if event in hooks.commands else list(hooks.commands.values())
             command = None if self.remove else hooks.commands.get(event)
@@ -129,7 +129,7 @@ class Plan:
             self._note(path, data)
 
 
-def _named_palace(settings: Settings, server: Server) -> Iterator[Keys]:
+def _named_palace(settings: SettingsFile, server: Server) -> Iterator[Keys]:
     for section in filter(None, (server.section, server.other_section)):
         if server.listed:
             for index, entry in enumerate(settings.get(section, list) or []):

@@ -7,7 +7,7 @@ from palace_wrappers.parsing.shapes import Row
 _WHOLE, _SET, _PUSH, _DELETE = range(4)
 
 
-class Changes:
+class ChangeLog:
     def __init__(self) -> None:
         self.chat: Row = {"requests": []}
         self.cut: list[Row] = []  # requests that an undo, an edit or a retry took off the list

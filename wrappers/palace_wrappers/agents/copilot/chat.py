@@ -6,7 +6,7 @@ from pathlib import Path
 
 from palace.core.errors import Warn
 from palace.core.records import Call
-from palace_wrappers.agents.copilot.changes import Changes
+from palace_wrappers.agents.copilot.changes import ChangeLog
 from palace_wrappers.agents.copilot.tools import sub_agents_of, tools_of
 from palace_wrappers.parsing.conversation import Conversation, Draft
 from palace_wrappers.parsing.documents import (
@@ -35,7 +35,7 @@ _FENCE = re.compile(r"\s*`{3,20}\w*\s*")
 
 
 def read(path: str, warn: Warn) -> Session | None:
-    changes = Changes()
+    changes = ChangeLog()
     log = Log(path, changes.take)
     if path.endswith(".jsonl"):
         log.read()
