@@ -16,8 +16,8 @@ from palace.core.report import Report
 from palace.core.team import Terms, TokenRequest
 from palace.server import operating
 from palace.server.roster import Roster, hashed
+from palace.service.choice import open_host
 from palace.service.client import HttpService
-from palace.service.host import open_host
 from palace.service.link import Link
 from palace_wrappers.session import Options
 from support import BIN, files_with, put_session, run, write

@@ -17,7 +17,8 @@ from pathlib import Path
 from palace.core.errors import PalaceError
 from palace.core.files import locked
 from palace.core.paths import palace_home
-from palace.service.host import note_failure, open_host
+from palace.service.choice import open_host
+from palace.service.host import note_failure
 
 STDIN_WAIT = 0.2
 SETTLE = 1.0  # an agent may call its hook just before it writes the turn's last message

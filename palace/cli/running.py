@@ -15,7 +15,8 @@ import typer
 from palace.cli.output import progress_bar, warn
 from palace.core.errors import PalaceError, UsageError
 from palace.core.paths import typed_path
-from palace.service.host import Host, open_host
+from palace.service.choice import open_host
+from palace.service.host import Host
 
 if TYPE_CHECKING:
     from palace.api import Palace

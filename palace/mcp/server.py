@@ -10,7 +10,7 @@ from functools import cache
 from palace.api import Palace
 from palace.core.errors import PalaceError
 from palace.mcp.tools import build, tell_agent
-from palace.service.host import open_host
+from palace.service.choice import open_host
 
 HANDSHAKE_SECONDS = 0.5
 REST_SECONDS = 30

@@ -1,8 +1,10 @@
-"""Which service a machine uses: its own palace, that and a team server, or a server alone."""
+"""Which service and host a machine uses: its own palace, that and a team server, or a server alone."""
 
+from palace.core.errors import Warn
+from palace.core.progress import Progress, silent
 from palace.service import link
+from palace.service.host import Host
 from palace.service.interface import Service
-from palace.service.local import LocalService
 from palace.workspace.workspace import Workspace
 
 
@@ -16,4 +18,16 @@ def service_for(space: Workspace, *, named: bool) -> Service:
         from palace.service.joined import JoinedService
 
         return JoinedService(space, server)
+    from palace.service.local import LocalService
+
     return LocalService(space)
+
+
+def open_host(warn: Warn, progress: Progress = silent, *, dry_run: bool = False) -> Host:
+    """This machine's, which may be a thin client."""
+    host = Host(None, warn, progress, dry_run=dry_run)
+    if server := link.thin(host.config):
+        from palace.service.thin_host import ThinHost
+
+        return ThinHost(server, warn, progress, dry_run=dry_run)
+    return host

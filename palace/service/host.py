@@ -26,16 +26,6 @@ if TYPE_CHECKING:
     from palace_wrappers.docs import scan
 
 
-def open_host(warn: Warn, progress: Progress = silent, *, dry_run: bool = False) -> "Host":
-    """This machine's, which may be a thin client."""
-    host = Host(None, warn, progress, dry_run=dry_run)
-    if server := link.thin(host.config):
-        from palace.service.thin_host import ThinHost
-
-        return ThinHost(server, warn, progress, dry_run=dry_run)
-    return host
-
-
 class Host:
     """With `dry_run`, each call says what it would do and writes nothing."""
 

@@ -8,7 +8,8 @@ from palace import resolving
 from palace.core.errors import PalaceError, Warn
 from palace.core.report import Report
 from palace.core.results import Finding
-from palace.service.host import doctor, open_host
+from palace.service.choice import open_host
+from palace.service.host import doctor
 
 LAST_CALL_SECONDS = 3
 

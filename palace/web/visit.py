@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 from urllib.parse import quote, urlencode
 
 from starlette.requests import Request
@@ -16,10 +15,8 @@ from palace.core import limits
 from palace.core.errors import PalaceError, UsageError
 from palace.core.results import Holding, Result
 from palace.service.wire import Failure
+from palace.web.hosting import Hosting
 from palace.web.templating import render
-
-if TYPE_CHECKING:
-    from palace.web.hosting import Hosting
 
 PART_HEADER = "Palace-Part"  # the script sends it, and gets the `results` block alone
 
@@ -50,7 +47,7 @@ class Site:
     """What is the same for every request."""
 
     base: str
-    host: "Hosting | None"
+    host: Hosting | None
     sign_out: str
 
     def url(self, path: str, **fields: object) -> str:
