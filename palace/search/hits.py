@@ -10,6 +10,7 @@ import numpy as np
 
 from palace.core.dates import iso
 from palace.core.results import Hit
+from palace.core.words import WORD, plain
 from palace.search.pool import OpenPalace, Pool
 from palace.search.ranking import Scored
 from palace.store import drawers, sources
@@ -20,6 +21,7 @@ SOFTNESS = 0.07  # an exchange gains most of this from a second drawer as good a
 SAME_SOURCE = 0.07  # what an exchange loses for each better hit from its source
 NEAR_COPY = 0.5  # the share that it loses for each better hit that says nearly the same
 SHARED_WORDS = 0.8
+ECHO_CHARS = 60  # of a whole exchange that may be no more than an echo of the reply before it
 
 
 class Match(NamedTuple):
@@ -60,6 +62,17 @@ class Candidate:
             return True
         same_doc = mine.kind == theirs.kind == "doc" and (mine.project, mine.title) == (theirs.project, theirs.title)
         return same_doc and self.drawer.text == other.drawer.text
+
+    def echoes(self, other: "Candidate") -> bool:
+        """It has the end of `other` as its context. Not if that is a question, to which even "no" is news."""
+        drawer = self.drawer
+        if len(self.matches) > 1 or drawer.first != drawer.exchange:
+            return False
+        if not drawer.context or drawer.context.rstrip("*_").endswith(("?", "？")):
+            return False
+        end = drawer.context[-ECHO_CHARS:]
+        is_before = self.same_source(other) and other.drawer.exchange < drawer.exchange
+        return is_before and any(" ".join(match.drawer.text.split()).endswith(end) for match in other.matches)
 
     def hit(self) -> Hit:
         drawer = self.drawer
@@ -102,6 +115,17 @@ def _exchanges(palace: OpenPalace, scored: list[Scored], rows: list[int]) -> lis
         _, source, drawer = found[row]
         exchanges.setdefault((source, drawer.exchange or -row), []).append(Match(row, drawer, one.score, one.weak))
     return [Candidate(palace, owners[source], matches) for (source, _), matches in exchanges.items()]
+
+
+def lower_echoes(candidates: list[Candidate], terms: list[str]) -> None:
+    """A "Thanks." with none of the query's words owes its score to the exchange before it, and is a near-copy of it."""
+    wanted = set(map(plain, terms))
+    for one in candidates:
+        if len(one.drawer.text) > ECHO_CHARS or wanted.intersection(WORD.findall(plain(one.drawer.text))):
+            continue
+        if original := next(filter(one.echoes, candidates), None):
+            original.score, original.weak = max(original.score, one.score), original.weak and one.weak
+            one.score -= NEAR_COPY * abs(one.score)
 
 
 def most_relevant(candidates: list[Candidate], limit: int) -> list[Candidate]:

@@ -78,6 +78,7 @@ def _search(pool: Pool, model_name: str, request: Search) -> Found:
     cosines = pool.cosines(asked.vector, keyed, count) if asked else np.full(len(pool.allowed), np.nan, np.float32)
     slots = np.union1d(signals.shortlist(cosines, keyed, count), latest)
     candidates = hits.candidates(pool, signals.rescore(cosines, slots))
+    hits.lower_echoes(candidates, query.terms)
 
     if request.sort == "newest":
         chosen = hits.newest(_on_the_subject(candidates, request.limit), request.limit)

@@ -140,3 +140,23 @@ def test_case_and_accents_do_not_matter_in_any_script(tmp_path):
             for n, query in enumerate(typed.values()):
                 found = palace.find(unicodedata.normalize(other, query))
                 assert found.words and found.hits[0].title == f"{n}.md" and not found.weak, (form, query)
+
+
+@pytest.mark.parametrize("sort", ["relevance", "newest"])
+def test_thanks_gives_its_place_to_the_answer(sort):
+    findings = "The pages are slow under load, and each of them reads the whole price list. " * 5
+    put_session("a", "Why is the shop slow?", f"{findings}We chose the walrus cache.", "Thanks.", "You're welcome!")
+    put_session("b", "How big is it?", "The walrus cache holds 2 GB.", "Good.", start=MARCH - timedelta(days=1))
+    mine_sessions()
+    assert {hit.asked for hit in find("walrus cache", sort=sort, limit=2).hits} == {
+        "Why is the shop slow?",
+        "How big is it?",
+    }
+    assert find("thanks", sort=sort).hits[0].asked == "Thanks."
+
+
+def test_a_terse_answer_to_a_question_keeps_its_score():
+    put_session("a", "Why is the shop slow?", "It has no cache. Shall I add the walrus cache?", "No.", "Understood.")
+    mine_sessions()
+    echo = next(hit for hit in find("walrus cache").hits if hit.asked == "No.")
+    assert echo.score > find("walrus cache").hits[0].score / 2
