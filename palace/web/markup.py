@@ -8,6 +8,7 @@ from typing import Any
 import pygments
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
+from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markdown_it.utils import OptionsDict
 from markupsafe import Markup, escape
@@ -27,6 +28,7 @@ Marking = Callable[[str], list[tuple[str, bool]]]  # a text in pieces, each with
 _WEB_ADDRESS = re.compile(r"(https?://|mailto:)", re.IGNORECASE)
 _FRONT_MATTER = re.compile(r"\A---\n((?:[\w-]+:.*\n)(?:.*\n)*?)---\n")
 _INLINE_MARKUP = re.compile(r"[*_`~\[<&\\]")  # most lines have none, and are spared the parser
+_CODE_MARKS = re.compile(r"__+|\\[\\.]")  # as in __init__.py, \\host\share and C:\dev\.env
 _OPEN_LINK = Markup('<a href="{}" rel="noreferrer" target="_blank">')
 
 
@@ -111,8 +113,21 @@ def _link(address: str) -> str:
 def _parser(*, chat: bool) -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"html": False, "breaks": chat}, renderer_cls=_Renderer)
     parser.enable(["table", "strikethrough"])
-    # In pasted output, a row of dashes makes no heading of the line above, and no line is a link's hidden definition.
-    return parser.disable(["lheading", "reference"]) if chat else parser
+    if chat:
+        # In pasted output, a row of dashes makes no heading of the line above, no line is a link's hidden definition,
+        # and `&amp;` is what was printed.
+        parser.disable(["lheading", "reference", "entity"])
+        parser.inline.ruler.before("escape", "code_as_typed", _code_as_typed)
+    return parser
+
+
+def _code_as_typed(state: StateInline, silent: bool) -> bool:
+    """People paste code with no backticks around it, and Markdown would take characters out of it."""
+    found = _CODE_MARKS.match(state.src, state.pos, state.posMax)
+    if found and not silent:
+        state.pending += found[0]
+    state.pos = found.end() if found else state.pos
+    return bool(found)
 
 
 @lru_cache(maxsize=256)

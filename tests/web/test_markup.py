@@ -85,3 +85,9 @@ def test_columns_hold_their_days_and_stay_inside_the_chart(span, unit):
     assert drawn.unit == unit and drawn.columns[-1].bar.size == 100
     for day, column in zip(days, drawn.columns, strict=True):
         assert column.first <= day <= column.last and 0 <= column.left < column.left + column.width < 100.001
+
+
+@pytest.mark.parametrize("typed", ["pkg/__init__.py", r"C:\dev\.env and \\host\share", "a &amp; b &#39;c&#39;"])
+def test_code_without_backticks_keeps_its_characters_in_a_chat(typed):
+    assert markup.speech(f"**See** {typed}") == f"<p><strong>See</strong> {markup.marked(typed)}</p>\n"
+    assert markup.inline(typed) == markup.marked(typed)

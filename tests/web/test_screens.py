@@ -135,3 +135,9 @@ def test_mounted_with_no_host_it_marks_whose_text_it_is_and_offers_no_change(sit
             assert "Passages" in health and not re.search("Update now|On disk|Checks", health)
             assert client.post("/team/health/update").status_code == 404
             assert client.post("/team/notes", headers={"Origin": "https://example.com"}).status_code == 403
+
+
+@pytest.mark.parametrize("screen", ["/show/reversed", "/recap?day=2026-03-02"])
+def test_a_character_that_reverses_a_name_is_spelt_out(client, screen):
+    text = client.get(screen).text
+    assert r"a\u202egnp.sh" in text and "\u202e" not in text
