@@ -1,14 +1,13 @@
 """`palace note`, `notes`, `diary`, `fact`, `wake-up` and `recap`."""
 
 import re
-import shutil
 import sys
 from typing import Annotated
 
 import typer
 
 from palace.cli import search as finding
-from palace.cli.output import Json, say_result
+from palace.cli.output import Json, fitted, say_result, width
 from palace.cli.running import FREE_TEXT, new_app, opened
 from palace.core import limits
 from palace.core.dates import local
@@ -59,7 +58,7 @@ def notes(
         found = palace.notes(
             wing=wing, room=room, project=project, since=since, until=until, limit=limit, member=member
         )
-    text = "\n\n".join(wording.written(note, here) for note in found)
+    text = fitted("\n\n".join(wording.written(note, here) for note in found))
     say_result({"notes": found}, as_json, text or 'No notes. Keep one with: palace note "We chose X because Y"')
 
 
@@ -87,7 +86,7 @@ def diary_read(
     """Read whole entries, newest first."""
     with opened() as (palace, here):
         entries = palace.read_diary(agent=agent, project=project, since=since, limit=limit)
-    text = "\n\n".join(wording.written(entry, here) for entry in entries)
+    text = fitted("\n\n".join(wording.written(entry, here) for entry in entries))
     say_result({"entries": entries}, as_json, text or "No diary entries.")
 
 
@@ -158,7 +157,7 @@ def wake_up(
     """Say where a project stands: pinned notes, facts, diary, and how the last sessions ended."""
     with opened() as (palace, _):
         found = palace.wake_up(project, budget=budget)
-    say_result(found, as_json, found.text)
+    say_result(found, as_json, fitted(found.text))
 
 
 def recap(
@@ -173,11 +172,11 @@ def recap(
     """Say what was done, by project: what each session was asked, how it ended and the files that it changed."""
     with opened() as (palace, here):
         found = palace.recap(since=since, until=until, project=project, agent=agent, limit=limit, member=member)
-        latest = [] if found else palace.sessions(limit=1)
+        latest = [] if found else palace.sessions(limit=1, project=project, agent=agent, member=member)
     nothing = "No session said anything in that time."
     if latest:
         nothing += f" For the latest, run: palace recap --since {local(latest[0].time)[:10]}"
-    say_result({"sessions": found}, as_json, recap_text(found, here, shutil.get_terminal_size().columns) or nothing)
+    say_result({"sessions": found}, as_json, recap_text(found, here, width()) or nothing)
 
 
 def mcp() -> None:

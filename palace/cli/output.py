@@ -48,6 +48,11 @@ def say_styled(lines: Iterable[Iterable[tuple[str, str]]]) -> None:
         print("".join(f"\x1b[{code}m{text}\x1b[0m" if colour and code else text for text, code in pieces))
 
 
+def fitted(text: str) -> str:
+    """Prose, wrapped between its words where there is a width."""
+    return wrapped_text(printable(text), width()) if width() else text
+
+
 def say_paged(text: str) -> None:
     """On a terminal it is wrapped, and goes through $PAGER if it is longer than the screen."""
     text = printable(text)
@@ -68,10 +73,17 @@ def _has_colour() -> bool:
 
 
 def say_table(rows: Sequence[Sequence[str]], indent: str = "") -> None:
-    widths = [max(map(cells, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        padded = (cell + " " * (room - cells(cell)) for cell, room in zip(row, widths, strict=True))
-        say(indent + "  ".join(padded).rstrip())
+    for line in table_lines(rows):
+        say(indent + line)
+
+
+def table_lines(rows: Sequence[Sequence[str]]) -> list[str]:
+    shown = [list(map(printable, row)) for row in rows]
+    widths = [max(map(cells, column)) for column in zip(*shown, strict=True)]
+    return [
+        "  ".join(cell + " " * (room - cells(cell)) for cell, room in zip(row, widths, strict=True)).rstrip()
+        for row in shown
+    ]
 
 
 def say_json(value: object) -> None:

@@ -1,12 +1,13 @@
 """`palace search`, `show`, `sessions` and `resume`."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
 from palace import resolving
 from palace.cli import completion, output
-from palace.cli.output import Json, say, say_json, say_table, warn
+from palace.cli.output import Json, say, say_json, warn
 from palace.cli.running import on_host, opened
 from palace.core.dates import local
 from palace.core.errors import UsageError
@@ -14,6 +15,7 @@ from palace.core.requests import Sort
 from palace.core.results import Found
 from palace.core.text import one_line
 from palace.render import wording
+from palace.render.wrapping import cells
 from palace.service.host import agents_found
 
 Wing = Annotated[str | None, typer.Option(metavar="W", help="Only this wing.", autocompletion=completion.names("wing"))]
@@ -172,9 +174,18 @@ def sessions(
             )
             for s in found
         ]
-        say_table([("ID", "LAST ACTIVE", "AGENT", "PROJECT", "MESSAGES", "TITLE"), *rows])
+        _say_sessions([("ID", "LAST ACTIVE", "AGENT", "PROJECT", "MESSAGES", "TITLE"), *rows])
     else:
         say("No sessions.")
+
+
+def _say_sessions(rows: Sequence[Sequence[str]]) -> None:
+    """Where the table is too wide for the terminal, each title goes under its row."""
+    lines, width = output.table_lines(rows), output.width()
+    if width and max(map(cells, lines)) > width:
+        header, *others = output.table_lines([row[:-1] for row in rows])
+        lines = [header, *(f"{line}\n  {row[-1]}" for line, row in zip(others, rows[1:], strict=True))]
+    say("\n".join(lines))
 
 
 def resume(

@@ -114,7 +114,8 @@ def _on_the_calendar(text: str, today: date) -> Period | None:
         if len(found[3]) == 2:
             raise UsageError(f"{text!r} could be day-first, month-first or year-first. Write it as 2026-04-20.")
         if one != other and max(one, other) <= 12:
-            raise UsageError(f"{text!r} could be day-first or month-first. Write it as 2026-04-20.")
+            readings = f"{year}-{other:02}-{one:02} or {year}-{one:02}-{other:02}"
+            raise UsageError(f"{text!r} could be day-first or month-first. Write it as {readings}.")
         return _days(date(year, min(one, other), max(one, other)), 1)
     if found := _YEAR_FIRST.fullmatch(text):
         year = int(found["year"])

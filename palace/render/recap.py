@@ -1,13 +1,14 @@
 """A recap as plain text."""
 
-import textwrap
 from collections.abc import Sequence
 
 from palace.core.dates import local
 from palace.core.results import SessionRecap
-from palace.core.text import counted, one_line
+from palace.core.text import counted, one_line, printable
+from palace.render.wrapping import wrapped
 
 MOST_FILES = 8
+INDENT = 11  # of what follows a label
 
 
 def recap_text(sessions: Sequence[SessionRecap], here: str, width: int | None = None) -> str:
@@ -33,19 +34,6 @@ def _session(session: SessionRecap, here: str, width: int | None) -> str:
     who = [session.member, session.agent, f"on {session.machine}" if session.machine != here else ""]
     title = "" if session.asked.startswith(session.title.rstrip("…")) else one_line(session.title, 70)
     lines = [f"  [{session.id}] {' · '.join(filter(None, [local(session.time), *who, title]))}"]
-    for label, text in parts.items():
-        start = f"    {label + ':':<7}"
-        if text and width:
-            lines.append(
-                textwrap.fill(
-                    text,
-                    max(width, 40),
-                    initial_indent=start,
-                    subsequent_indent=" " * len(start),
-                    break_long_words=False,
-                    break_on_hyphens=False,
-                )
-            )
-        elif text:
-            lines.append(start + text)
-    return "\n".join(lines)
+    lines += [f"    {label}:".ljust(INDENT) + text for label, text in parts.items() if text]
+    rows = (row for line in lines for row in wrapped([(printable(line), "")], width, INDENT))
+    return "\n".join("".join(text for text, _ in row) for row in rows)

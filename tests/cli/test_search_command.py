@@ -3,11 +3,13 @@
 import os
 import pty
 import subprocess
+from datetime import timedelta
 
 import pytest
 
 from palace.cli.main import COMMANDS
-from support import BIN, configure, mine_sessions, put_session, run, run_json
+from palace.render.wrapping import cells
+from support import BIN, MARCH, configure, mine_sessions, put_session, run, run_json
 
 
 @pytest.fixture
@@ -61,3 +63,24 @@ def test_the_help_groups_the_commands_by_job():
     text = run("palace", "--help").stdout
     assert all(f"\n{job}:\n" in text for job in COMMANDS) and "Commands:" not in text
     assert text.index("searchable memory") < text.index("Find:") < text.index("  search") < text.index("Carry on:")
+
+
+def test_every_list_fits_a_narrow_terminal_and_a_pipe_gets_whole_lines():
+    configure()
+    said = (
+        "We keep the volume, because staging shares it and nobody knows what else does. "
+        + "在庫の同期は夜間に行う。" * 5
+    )
+    put_session("a", "Can I wipe the cache?", said, "Why?", said, title="Wiping the cache of the staging volume safely")
+    mine_sessions()
+    run("palace", "note", said, "--project", "shop")
+    for command in (["sessions"], ["notes"], ["recap", "--since", "2026-03"], ["wake-up", "--project", "shop"]):
+        lines = run("palace", *command, env={"COLUMNS": "70"}).stdout.splitlines()
+        assert max(map(cells, lines)) <= 70 and any("staging" in line for line in lines), command
+    assert said in run("palace", "recap", "--since", "2026-03").stdout
+
+
+def test_an_empty_recap_points_to_the_latest_day_of_its_own_project(filled):
+    put_session("b", "Hello?", "Hello.", "Bye.", start=MARCH + timedelta(days=9), cwd="/home/dev/src/blog")
+    mine_sessions()
+    assert "--since 2026-03-02" in run("palace", "recap", "--project", "shop", "--since", "2026-04").stdout
