@@ -7,6 +7,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -45,7 +46,7 @@ def opened() -> Iterator[tuple["Palace", str]]:
     """The palace, and this machine's name."""
     from palace.api import Palace
 
-    with Palace(warn=warn) as palace:
+    with Palace(warn=cache(warn)) as palace:  # a command that makes two calls says a thing once
         yield palace, palace.machine
 
 

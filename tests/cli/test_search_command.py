@@ -84,3 +84,4 @@ def test_an_empty_recap_points_to_the_latest_day_of_its_own_project(filled):
     put_session("b", "Hello?", "Hello.", "Bye.", start=MARCH + timedelta(days=9), cwd="/home/dev/src/blog")
     mine_sessions()
     assert "--since 2026-03-02" in run("palace", "recap", "--project", "shop", "--since", "2026-04").stdout
+    assert run("palace", "recap", "--project", "nope").stderr.count("Nothing is filed") == 1

@@ -34,7 +34,7 @@ def fill():
     }
     put_session("evil", f"Gremlin {HOSTILE}", evil, "Thanks.", title=HOSTILE[:150], cwd="/home/dev/src/<b>x")
     reversing = {"text": "Done.", "parts": [tool("edit", filePath="a\u202egnp.sh")]}
-    put_session("reversed", "Add the logo.", reversing, "Good.", cwd="/home/dev/src/shop")
+    put_session("reversed", "Add the logo.", reversing, "Good.", cwd="/home/dev/src/art")
     before = ("Name the service.", "Call it walrus.", "Now in French.", "Le morse.")
     put_session("undo", *before, title="Naming")
     put_session("doomed", "The quokka launch is a secret.", "Noted.", "Good.", title="Launch", cwd="/home/dev/src/zoo")
