@@ -13,7 +13,7 @@ from palace import resolving
 from palace.core import dates
 from palace.core import requests as ask
 from palace.core.dates import When
-from palace.core.errors import PalaceError, UnknownName, UsageError, Warn
+from palace.core.errors import NotFound, PalaceError, UnknownName, UsageError, Warn
 from palace.core.progress import Progress, silent
 from palace.core.results import (
     Erasure,
@@ -270,9 +270,9 @@ class Palace:
         replaces: str | None = None,
     ) -> Written:
         """Keep a text, by default in the working folder's project. The same text twice is one note."""
-        here = self._here(project)
+        here, project = self._writing_from(project)
         return self._service.note(
-            ask.NewNote(storable(text), here, project or "", wing or "", room or "", pin, replaces or "")
+            ask.NewNote(storable(text), here, project, wing or "", room or "", pin, replaces or "")
         )
 
     def notes(
@@ -291,7 +291,7 @@ class Palace:
         return self._listed(self._service.notes, ask.Listing(filters, limit))
 
     def write_diary(self, text: str, *, agent: str = "user", project: str | None = None) -> Written:
-        return self._service.write_diary(ask.NewEntry(storable(text), agent, self._here(project), project or ""))
+        return self._service.write_diary(ask.NewEntry(storable(text), agent, *self._writing_from(project)))
 
     def read_diary(
         self,
@@ -319,6 +319,7 @@ class Palace:
         replace: bool = False,
     ) -> FactInfo:
         """With `replace`, what the subject and predicate had until now ends in the same step."""
+        here, project = self._writing_from(project)
         request = ask.NewFact(
             storable(subject),
             storable(predicate),
@@ -328,8 +329,8 @@ class Palace:
             valid_to=_day(valid_to),
             evidence=self._service.show(ask.Show(resolving.ref(source), span=(1, 1))).id if source else "",
             replace=replace,
-            here=self._here(project),
-            project=project or "",
+            here=here,
+            project=project,
         )
         return self._service.add_fact(request)
 
@@ -344,7 +345,7 @@ class Palace:
     ) -> list[FactInfo]:
         """Name it by its parts, or give its id alone."""
         words = tuple(storable(word) for word in (subject, predicate, object) if word is not None)
-        return self._service.end_fact(ask.FactEnding(words, date.today(), _day(on), self._here(project), project or ""))
+        return self._service.end_fact(ask.FactEnding(words, date.today(), _day(on), *self._writing_from(project)))
 
     def facts(self, entity: str | None = None, *, as_of: When | None = None, history: bool = False) -> list[FactInfo]:
         return self._service.facts(ask.FactQuery(date.today(), storable(entity or ""), _day(as_of), history))
@@ -367,7 +368,13 @@ class Palace:
         self, id: str | None = None, *, wing: str | None = None, project: str | None = None, before: str | None = None
     ) -> Erasure:
         """What would go. It changes nothing."""
-        return self._service.preview_forget(resolving.forgetting(id, wing, project, before))
+        request = resolving.forgetting(id, wing, project, before)
+        try:
+            return self._service.preview_forget(request)
+        except NotFound:
+            if id and (owner := self._sharer_of(id)):
+                raise NotFound(f"{id} is {owner}'s, and only they can forget it. Ask them to.") from None
+            raise
 
     def forget(self, previewed: Erasure) -> None:
         self._service.forget(previewed)
@@ -378,11 +385,33 @@ class Palace:
         """Lift a block, named as it was when it was made."""
         self._service.unforget(resolving.forgetting(id, wing, project, before))
 
+    def _sharer_of(self, id: str) -> str:
+        try:
+            return self.show(id, context=0).member
+        except PalaceError:
+            return ""
+
     def _here(self, named: str | None, folder: Path | None = None) -> ask.Project:
         """The working folder's project, which is not looked for when one is named."""
         if named or not (folder or self._use_cwd):
             return ask.Project()
         return resolving.project_of(folder, self._service.projects)
+
+    def _writing_from(self, named: str | None) -> tuple[ask.Project, str]:
+        """The working folder's project, and the name to write under.
+
+        A name that the working folder has means its project, and never a namesake, which may be shared.
+        """
+        if not named:
+            return self._here(None), ""
+        with suppress(PalaceError):  # a named project needs no working folder
+            here = self._here(None)
+            if named.casefold() == here.name.casefold():
+                return here, named
+            if named.casefold() == Path(here.root).name.casefold():
+                self._warn(f"Another project has the name {named}, so this folder's is {here.name}. It goes there.")
+                return here, here.name
+        return ask.Project(), named
 
     def _listed(self, call: Callable[[Request], list[T]], request: Request) -> list[T]:
         """A filter that names nothing gives no results, and a warning with the names that there are."""

@@ -60,11 +60,13 @@ def invite(
 ) -> None:
     """Make an invite that works once. For someone who is a member already, it gives another owner's token."""
     from palace.server.palaces import Palaces
-    from palace.server.roster import checked_name
+    from palace.server.roster import FILE_NAME, checked_name
 
-    name = checked_name(name, "member")
+    name, is_new = checked_name(name, "member"), not (_folder(data) / FILE_NAME).exists()
     with _roster(data, create=True) as roster:
         state, secret = roster.state(name), roster.invite(name, days)
+    if is_new:
+        warn(f"No server has run in {_folder(data)} yet. The invite works only on one that runs with that --data.")
     if state == "joined" or Palaces(_folder(data)).folder(name).exists():
         warn(f"{name} has been a member before, so this invite opens that palace. For someone else, use another name.")
     say_result({"invite": secret, "member": name}, as_json, secret)

@@ -71,8 +71,10 @@ def leave(as_json: Json = False) -> None:
     else:
         say(f"It keeps your {counted(left.sources, 'source')}." if left.sources else "It has no text of yours.")
         _say_shares("These shares go on until you `palace unshare` on a joined machine:", left.shares)
+        if not membership.link.invited:
+            say("The token that it joined with still works. `palace token revoke` on a joined machine ends it.")
     if left is None or left.sources:
-        say(f"To erase it all, have its operator run: palace server remove {membership.link.member} --erase")
+        _say_how_to_erase(membership.link.member)
 
 
 def share(
@@ -137,8 +139,8 @@ def unshare(
     _say_shares("These still hold, and may cover the same sources:", standing)
     if left.sources:
         say(f"The server keeps your {counted(left.sources, 'source')}, which its operator can read.")
-        say("`palace forget` erases text there and on your machines. To erase all of it there alone, have the")
-        say(f"operator run: palace server remove {left.member} --erase")
+        say("`palace forget` erases text there and on your machines.")
+        _say_how_to_erase(left.member)
 
 
 @token.command()
@@ -173,7 +175,10 @@ def list_tokens(as_json: Json = False) -> None:
 def revoke(name: TokenName, as_json: Json = False) -> None:
     """End a token, from its next request on."""
     with _membership() as membership:
+        own = membership.caller().token
         membership.revoke_token(storable(name))
+    if name.strip().lower() == own:
+        warn("That was this machine's own token. To go on using the server, join with another token or a new invite.")
     say_result({"revoked": name}, as_json, f"Revoked {name}.")
 
 
@@ -207,6 +212,11 @@ def _list(as_json: bool) -> None:
 
 def _still_reaching(left: "Remainder", reader: str) -> list[Share]:
     return [one for one in left.shares if reader == EVERYONE or one.reader in (reader, EVERYONE)]
+
+
+def _say_how_to_erase(member: str) -> None:
+    say("To erase all of it there alone, which also ends your membership, have the server's operator run:")
+    say(f"  palace server remove {member} --erase --data DIR")
 
 
 def _say_shares(heading: str, shares: Sequence[Share]) -> None:

@@ -1,7 +1,7 @@
 """What the service takes. The front has resolved the working folder, paths and dates by now."""
 
 from datetime import date
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -131,7 +131,7 @@ class Waking(Request, frozen=True):
     here: Project = Project()
     project: str = ""
     budget: int = 800  # tokens
-    utc_offset: int = 0  # the asker's, in seconds
+    utc_offset: Annotated[int, msgspec.Meta(gt=-86_400, lt=86_400)] = 0  # the asker's, in seconds
 
 
 class Forgetting(Request, frozen=True):

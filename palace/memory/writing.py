@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from msgspec.structs import replace
+
 from palace.core import config, dates, limits
 from palace.core.errors import PalaceError, UsageError
 from palace.core.records import Kind, Source
@@ -59,12 +61,15 @@ def writing(space: Workspace) -> Iterator[Writer]:
 
 
 def project_of(catalog: Catalog, name: str, here: Project) -> Project:
-    """The one that is named, else the working folder's."""
+    """The one that is named, else the working folder's. Of two with that name, it is the working folder's."""
     if not name:
         return here
+    named = Project(name, config.wing_name(name))
     if known := names.project_named(catalog, config.label(name)):
-        return Project(known.name, known.docs_wing or config.wing_name(known.name), known.root, known.repository)
-    return Project(name, config.wing_name(name))
+        named = Project(known.name, known.docs_wing or config.wing_name(known.name), known.root, known.repository)
+    if here.name.casefold() == named.name.casefold():
+        return replace(named, root=here.root, repository=here.repository)
+    return named
 
 
 def draft(kind: Kind, project: Project, room: str) -> Source:

@@ -93,6 +93,16 @@ def test_revoking_and_removing_hold_from_the_next_request(server, tmp_path):
     assert [path.name for path in private if path.stat().st_mode & 0o077] == ["config.yaml"]
 
 
+def test_a_slip_with_an_invite_or_a_token_is_pointed_out(server, tmp_path):
+    assert "No server has run" in run("palace", "server", "invite", "bob", "--data", tmp_path / "typo").stderr
+    assert "No server has run" not in run("palace", "server", "invite", "bob", "--data", server.data).stderr
+    laptop = server.person("alice")
+    desktop = server.person("desktop", laptop.create_token("desktop", "owner"))
+    assert "still works" in desktop.command("leave").stdout
+    assert not laptop.command("token", "revoke", "desktop").stderr
+    assert "this machine's own token" in laptop.command("token", "revoke", "Laptop").stderr
+
+
 def test_a_token_that_adds_erases_nothing(server):
     alice = server.person("alice", everything=True)
     alice.talk("ses_cart", *CART)
@@ -136,6 +146,7 @@ def test_bad_requests_are_refused_in_words(server):
         ("search", b" " * (limits.REQUEST_BYTES + 1), 413, "limit of 2 MB"),
         ("search", iter([b" " * limits.MB] * 3), 413, "limit of 2 MB"),
         ("forget", b'{"label": "", "marks": ["before:x"], "whole": [], "in_part": []}', 400, "Preview it again"),
+        ("wake_up", b'{"today": "2026-03-01", "utc_offset": 86400}', 400, "cannot read the request"),
         ("join", b" " * 5000, 413, "limit of 4 kB"),
         ("download", msgspec.json.encode({"names": ["s:"] * 201}), 400, "200"),
     ]:

@@ -42,7 +42,8 @@ def test_a_team_is_set_up_by_its_commands(server, tmp_path):
 
     assert "palace server remove alice --erase" in alice.command("unshare", "bob").stdout
     assert bob.finds("every price") == []
-    assert "It keeps your 1 source" in alice.command("leave").stdout
+    left = alice.command("leave").stdout
+    assert "It keeps your 1 source" in left and "still works" not in left
     assert "joined no team server" in alice.command("token", "list", code=1).stderr
     listed = run_json("palace", "server", "members", "--data", server.data)["members"]
     assert [(one["name"], one["tokens"]) for one in listed] == [("alice", 0), ("bob", 1)]
@@ -68,6 +69,26 @@ def test_a_share_binds_to_the_repository_and_covers_later_sessions(server, tmp_p
         alice.share("bob", project="api")
     alice.share("bob", project="example.com/alice/api")
     assert bob.finds("quokka") == ["alice"]
+
+
+def test_what_is_written_in_a_project_by_name_does_not_go_to_its_shared_namesake(server, tmp_path, monkeypatch):
+    alice, bob = server.person("alice"), server.person("bob")
+    work = repository(tmp_path / "work/api", "git@example.com:acme/api.git")
+    hobby = repository(tmp_path / "hobby/api", "git@example.com:alice/api.git")
+    alice.talk("ses_1", *CART, cwd=work)
+    alice.share("bob", project="api")
+    container = server.container("ci", alice.create_token("ci"))
+    for folder, word in ((hobby, "quokka"), (work, "wombat")):
+        monkeypatch.chdir(folder)
+        for writer, place in ((alice, "laptop"), (container, "container")):
+            with writer.active(), Palace() as palace:
+                palace.note(f"A {word} on the {place}.", project="API")
+                palace.write_diary(f"Met a {word} on the {place}.", project="api")
+                palace.add_fact(word, "is on", place, project="api")
+    alice.sync()
+    with bob.palace() as palace:
+        seen = [*palace.notes(), *palace.read_diary(), *palace.facts()]
+    assert len(seen) == 6 and "quokka" not in repr(seen)
 
 
 def test_what_is_kept_at_home_is_in_no_share_and_no_request(server):
@@ -114,6 +135,8 @@ def test_a_reader_gets_no_copy_and_changes_nothing(server):
             assert "Fly" in woken and "Tuesdays" not in woken and "cart" not in woken
             with pytest.raises(NotFound):
                 palace.preview_forget(note)
+            with pytest.raises(NotFound, match="alice's, and only they can forget it"):
+                palace.preview_forget(palace.sessions(member="alice")[0].id)
             with pytest.raises(NotFound):
                 palace.note("Deploy never.", replaces=note, project="shop")
     with bob.active():
