@@ -36,6 +36,8 @@ def backup(data: Path, roster: Roster, file: Path) -> int:
     """
     if file.resolve().is_relative_to(data.resolve()):
         raise UsageError(f"{file} is inside the server's folder, and would be lost with it. Name a file elsewhere.")
+    if file.is_dir():
+        raise UsageError(f"{file} is a folder. Name the file to write, such as {file / 'team.tar'}.")
     if not file.absolute().parent.is_dir():
         raise PalaceError(f"There is no folder {file.parent}. Mount it or make it, and run again.")
     scratch, count = data / "backup.tmp", 0

@@ -18,7 +18,8 @@ from palace.service.relay import Relay
 
 CONNECT_SECONDS = 5
 CALL_SECONDS = 60
-LONG_CALLS = {"upload": 900, "download": 900, "forget": 900, "unforget": 900}  # they may wait for the model, or a purge
+# Four may wait for the model or a purge. `caller` is quick and opens most dealings, so it finds a server that hangs.
+SECONDS_BY_CALL = {"upload": 900, "download": 900, "forget": 900, "unforget": 900, "caller": 15}
 PATIENT_CALLS = ("upload", "download", "parts", "changes")  # they slow down when they are told to
 MOST_PAUSES = 90  # of a second each
 
@@ -59,7 +60,7 @@ class HttpService(Relay):
         return self._decoded(self._post(name, body), result)
 
     def _post(self, name: str, body: bytes) -> httpx2.Response:
-        timeout = httpx2.Timeout(LONG_CALLS.get(name, CALL_SECONDS), connect=CONNECT_SECONDS)
+        timeout = httpx2.Timeout(SECONDS_BY_CALL.get(name, CALL_SECONDS), connect=CONNECT_SECONDS)
         try:
             response = self._client.post(f"{self.link.url}{wire.API}{name}", content=body, timeout=timeout)
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
@@ -87,6 +88,8 @@ class HttpService(Relay):
         if "CERTIFICATE_VERIFY_FAILED" in cause:
             cause = f"its certificate is not trusted ({cause.partition('failed: ')[2].partition(' (')[0]})"
             remedy = "Name its authority's certificate with --ca-file when you join, or in PALACE_CA_FILE"
+        elif "WRONG_VERSION_NUMBER" in cause or "RECORD_LAYER_FAILURE" in cause:
+            cause, remedy = "it does not serve https", "Check the port, or have its operator add TLS"
         return f"Cannot reach the server {self.link.url}: {cause or 'it closed the connection'}. {remedy}."
 
     @cached_property

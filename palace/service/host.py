@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from palace.core.config import Config
-from palace.core.errors import PalaceError, UsageError, Warn
+from palace.core.errors import PalaceError, ServerDown, UsageError, Warn
 from palace.core.paths import palace_home, typed_path
 from palace.core.progress import Progress, silent
 from palace.core.report import Report, Traffic
@@ -71,6 +71,8 @@ class Host:
                 self.sync_with_server(report)
             except KeyboardInterrupt:
                 report.interrupted = True
+            except ServerDown as error:
+                report.fail("", f"{error} The next run sends what was missed.")
             except PalaceError as error:
                 report.fail("", str(error))
         return report

@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from msgspec.structs import replace
 
 from palace.core import requests as ask
-from palace.core.errors import NotFound, PalaceError, ServerDown, UnknownName
+from palace.core.errors import NotAllowed, NotFound, NotSignedIn, PalaceError, ServerDown, UnknownName
 from palace.core.report import Report
-from palace.core.results import Erasure
+from palace.core.results import Erasure, Loss
+from palace.core.team import Caller
+from palace.core.text import counted
 from palace.service import wire
 from palace.service.combining import TEAM_READS, combined, for_one_palace, member_named
 from palace.service.link import Link
@@ -21,6 +23,8 @@ from palace.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from palace.service.client import HttpService
+
+NAMED = 10  # ids, in a warning
 
 T = TypeVar("T")
 
@@ -48,6 +52,26 @@ class JoinedService(Relay):
             answer = self._both(name, request, result)
         return answer
 
+    def preview_forget(self, request: ask.Forgetting) -> Erasure:
+        """The server may have what this machine lacks. An id reaches that; a filter only tells of it."""
+        if request.ref:
+            try:
+                return self._own.preview_forget(request)
+            except NotFound as not_here:
+                try:
+                    return self._preview_on_server(replace(request, ref=ask.Ref(request.ref.text)))
+                except NotAllowed:
+                    raise not_here from None
+                except (ServerDown, NotSignedIn) as error:
+                    raise type(error)(f"This machine's palace has no {request.ref.text!r}. {error}") from None
+        try:
+            erasure = self._own.preview_forget(request)
+        except UnknownName:
+            self._tell_of_the_rest(request, [])
+            raise
+        self._tell_of_the_rest(request, [*erasure.whole, *erasure.in_part])
+        return erasure
+
     def forget(self, request: Erasure) -> None:
         from palace.service.membership import Membership
 
@@ -57,6 +81,32 @@ class JoinedService(Relay):
                 membership.sync(Report())
         except PalaceError as error:
             self._space.warn(f"{error} The text is erased here. The next `palace sync` erases it on the server.")
+
+    def _preview_on_server(self, request: ask.Forgetting) -> Erasure:
+        self._server.call("caller", None, Caller)  # a server that hangs is given up on sooner
+        return self._server.preview_forget(request)
+
+    def _tell_of_the_rest(self, request: ask.Forgetting, going: list[Loss]) -> None:
+        if self._space.config.syncing.keeps(request.wing, request.project):
+            return  # its name stays here
+        try:
+            there = self._preview_on_server(request)
+        except (UnknownName, NotAllowed):
+            return
+        except PalaceError as error:
+            self._space.warn(f"{error} What only the server has is not listed, and stays there.")
+            return
+        ids = {loss.id for loss in going}
+        if rest := [loss.id for loss in (*there.whole, *there.in_part) if loss.id not in ids]:
+            remedy = (
+                "Run `palace sync`, and forget again"
+                if self._link.everything
+                else "Forget each by its id, or all on the server's page or on a machine that joined with --all"
+            )
+            self._space.warn(
+                f"This leaves {counted(len(rest), 'matching source')} that only the server has: "
+                f"{', '.join(rest[:NAMED])}{', …' if len(rest) > NAMED else '.'} {remedy}."
+            )
 
     def _show(self, request: ask.Show, result: type[T]) -> Any:
         try:
@@ -101,6 +151,8 @@ class JoinedService(Relay):
             return []
         except TimeoutError:
             self._overdue, trouble = coming, self._slow
+        except NotSignedIn as error:
+            trouble = f"{error} `palace leave` ends this warning."
         except PalaceError as error:
             trouble = str(error)
         else:

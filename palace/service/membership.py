@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from palace.core.config import Sync
 from palace.core.errors import NotFound, PalaceError, UnknownName, UsageError
 from palace.core.limits import SHORTEST_ID
 from palace.core.report import Report, Traffic
@@ -18,6 +19,7 @@ from palace.exchange.outbox import Outbox
 from palace.service import link as links
 from palace.service.client import HttpService
 from palace.service.link import Link
+from palace.store.catalog import Catalog
 from palace.workspace.runs import recorded
 from palace.workspace.workspace import Workspace
 
@@ -104,10 +106,13 @@ class Membership:
 
     def draft_share(self, reader: str, terms: Terms) -> Share:
         """It changes nothing. The names mean what they do on this machine, or else on the server."""
-        caller = self.caller()
+        caller, kept = self.caller(), False
+        if self._space.config.syncing.keeps("", terms.project):
+            raise _kept_at_home(terms)
         try:
             with self._space.reading() as catalog:
                 bound = sharing.bind(catalog, terms)
+                kept = _all_stays_home(catalog, self._space.config.syncing, bound.grant)
         except (UnknownName, NotFound) as unknown_here:
             if not self._is_thin and not self.link.everything and not self.remainder().sources:
                 raise
@@ -115,6 +120,9 @@ class Membership:
                 bound = self._server.call("bind", terms, Bound)
             except (UnknownName, NotFound) as unknown_there:
                 raise (unknown_there if self._is_thin else unknown_here) from None
+        if kept:
+            raise _kept_at_home(terms)
+        self._check_agent(terms.agent)
         share = Share(caller.member, reader.strip().lower(), bound.terms, bound.grant)
         self._server.call("check_share", share, NoneType)
         return share
@@ -150,9 +158,31 @@ class Membership:
     def revoke_token(self, name: str) -> None:
         self._server.call("revoke_token", TokenRequest(name), NoneType)
 
+    def _check_agent(self, agent: str) -> None:
+        """One that has written nothing yet can be shared, if palace reads it. A diary's may have any name."""
+        from palace_wrappers.agents import TRACES
+
+        if agent and agent not in TRACES and not self.covered(Grant(agent=agent)):
+            raise UnknownName(f"There is no agent {agent!r}. The agents are {', '.join(sorted(TRACES))}.")
+
     @property
     def _is_thin(self) -> bool:
         return isinstance(self._space, Outbox)
+
+
+def _all_stays_home(catalog: Catalog, settings: Sync, grant: Grant) -> bool:
+    """Of the project or the session that it names."""
+    named = Grant(grant.repositories, grant.folders, grant.sessions)
+    rows = sharing.covered(catalog, named) if named != Grant() else []
+    return bool(rows) and all(keeping.stays_home(catalog, settings, row) for row in rows)
+
+
+def _kept_at_home(terms: Terms) -> UsageError:
+    """Such a share would give its reader no text, and yet tell them and the server the name."""
+    return UsageError(
+        f"The config keeps {terms.session or terms.project} at home, so it cannot be shared. "
+        "To share it, take it out of `keep_projects` or `keep_wings`."
+    )
 
 
 def _has_terms(share: Share, given: Terms) -> bool:

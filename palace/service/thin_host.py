@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from palace.core.config import Config
-from palace.core.errors import PalaceError, Warn
+from palace.core.errors import PalaceError, ServerDown, Warn
 from palace.core.progress import Progress
 from palace.core.report import Report, Traffic
 from palace.exchange.outbox import Outbox
@@ -81,6 +81,6 @@ class ThinHost(Host):
                     membership.sync(report)
                 except KeyboardInterrupt:
                     report.interrupted = True
-                except PalaceError as error:
-                    raise type(error)(f"{error} The next run sends what was missed.") from None
+                except ServerDown as error:
+                    raise ServerDown(f"{error} The next run sends what was missed.") from None
         return report

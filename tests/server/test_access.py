@@ -87,6 +87,7 @@ def test_revoking_and_removing_hold_from_the_next_request(server, tmp_path):
     run("palace", "server", "remove", "alice", "--data", server.data)
     assert bob.finds("every price") == [] and server.holds("every price")
     assert alice.finds("every price") == [""] and "does not know this token" in alice.warnings[-1]
+    assert "`palace leave` ends this warning" in alice.warnings[-1]
     run("palace", "server", "remove", "alice", "--erase", "--data", server.data)
     assert not any(map(server.holds, ("every price", token, alice.token, bob.token)))
     private = [*server.data.rglob("*"), *bob.home.rglob(link.FILE_NAME)]
@@ -97,6 +98,8 @@ def test_a_slip_with_an_invite_or_a_token_is_pointed_out(server, tmp_path):
     assert "No server has run" in run("palace", "server", "invite", "bob", "--data", tmp_path / "typo").stderr
     assert "No server has run" not in run("palace", "server", "invite", "bob", "--data", server.data).stderr
     laptop = server.person("alice")
+    with pytest.raises(ServerDown, match="does not serve https"), laptop.active():
+        HttpService(link.Link(server.url.replace("http", "https"), laptop.token), print).status()
     desktop = server.person("desktop", laptop.create_token("desktop", "owner"))
     assert "still works" in desktop.command("leave").stdout
     assert not laptop.command("token", "revoke", "desktop").stderr

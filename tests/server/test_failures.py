@@ -7,6 +7,7 @@ import socket
 import subprocess
 import threading
 from contextlib import closing
+from unittest import mock
 
 import pytest
 
@@ -16,6 +17,7 @@ from palace.core import requests as ask
 from palace.core.errors import NotSignedIn, PalaceError, ServerDown
 from palace.embedding import download
 from palace.exchange import remote
+from palace.service import client
 from palace.service.local import LocalService
 from palace.workspace.workspace import Workspace
 from servers import Server
@@ -104,12 +106,17 @@ def test_with_the_server_slow_or_down_own_results_come_with_one_warning(own_serv
     assert alice.finds("every price") == [""]
     assert alice.warnings == [f"The server {own_server.url} is slow to answer. What others share is left out."]
 
+    with mock.patch.dict(client.SECONDS_BY_CALL, caller=0.1), alice.palace() as palace:
+        assert len(palace.preview_forget(project="shop").whole) == 2
+    assert "did not answer in time" in alice.warnings[-1] and "stays there" in alice.warnings[-1]
+
     own_server.close()
     with alice.active():
         configure(team_wait=120)
     found = alice.command("search", "cart")
     assert "one by one" in found.stdout and found.stderr.count("\n") == 1 and "Cannot reach" in found.stderr
-    assert "Cannot reach" in alice.command("update", code=3).stderr
+    failed = alice.command("update", code=3).stderr
+    assert "Cannot reach" in failed and "The next run sends what was missed" in failed
     assert "Failed: team" in alice.command("status").stdout
     assert "next `palace sync` erases it on the server" in alice.command("forget", note, "--yes").stderr
     own_server.start()
@@ -175,6 +182,7 @@ def test_a_backup_taken_under_load_restores_and_machines_make_up_the_rest(own_se
     assert contents(own_server.data / "members/alice") == alice.contents() and not own_server.holds("wombat")
     inside = run("palace", "server", "backup", own_server.data / "x.tar", "--data", own_server.data, code=2)
     assert "inside the server's folder" in inside.stderr
+    assert "is a folder" in run("palace", "server", "backup", tmp_path, "--data", own_server.data, code=2).stderr
 
 
 def test_a_machine_with_another_model_works_and_each_side_embeds_for_itself(server, tmp_path):

@@ -8,7 +8,7 @@ import pytest
 
 from machines import quick_palace  # noqa: F401
 from palace.core import paths
-from palace.core.errors import NotAllowed, UsageError
+from palace.core.errors import NotAllowed, NotFound, UsageError
 from palace_wrappers.docs.scan import Options
 from support import EXPECTED, MARCH, files_with, install, put_session, write_tree
 from usage_samples import count_calls
@@ -83,6 +83,21 @@ def test_forget_reaches_the_server_and_the_other_machines_and_can_be_undone(serv
     container.talk("ses_cart", *CART, "More?", "No.")
     laptop.sync()
     assert laptop.says("every price")
+
+
+def test_forget_tells_of_what_only_the_server_has_and_reaches_it_by_id(server):
+    laptop = server.person("alice")
+    container = server.container("ci", laptop.create_token("ci"))
+    laptop.note("Deploy on Tuesdays.")
+    laptop.share("everyone")
+    theirs = container.note("The wombat test is flaky.")
+    forgot = laptop.command("forget", "--project", "shop", "--yes")
+    assert f"leaves 1 matching source that only the server has: {theirs}." in forgot.stderr
+    assert server.holds("wombat") and not server.holds("Tuesdays")
+    laptop.forget(theirs)
+    assert not server.holds("wombat")
+    with pytest.raises(NotFound):
+        laptop.forget(theirs)
 
 
 def test_copies_that_differ_by_redaction_are_not_sent_for_ever(server):

@@ -100,6 +100,21 @@ def test_what_is_kept_at_home_is_in_no_share_and_no_request(server):
         assert [one.source for one in membership.covered(draft.grant)] == ["ses_cart"]
     alice.share("everyone")
     assert bob.finds("every price") == ["alice"] and not server.holds("quokka") and not server.holds("ses_blog")
+    for terms in ({"project": "Blog"}, {"session": "ses_blog"}):
+        with pytest.raises(UsageError, match="at home, so it cannot be shared"):
+            alice.share("bob", **terms)
+    assert not server.holds("blog")
+
+
+def test_a_share_names_an_agent_that_palace_reads_or_that_has_written(server):
+    alice, bob = server.person("alice"), server.person("bob")
+    with pytest.raises(UsageError, match=r"no agent 'claude'.*claude-code"):
+        alice.share("bob", agent="claude")
+    alice.share("bob", agent="codex")
+    with alice.palace() as palace:
+        palace.write_diary("Fed the wombat.", agent="keeper")
+    alice.share("bob", agent="keeper")
+    assert bob.finds("wombat") == ["alice"]
 
 
 def test_undone_turns_and_replaced_notes_are_not_shared(server):
