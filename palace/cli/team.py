@@ -15,7 +15,7 @@ from palace.core import dates
 from palace.core.errors import PalaceError, UsageError
 from palace.core.paths import typed_path
 from palace.core.report import Report
-from palace.core.team import EVERYONE, Share, Terms, TokenRequest
+from palace.core.team import EVERYONE, Role, Share, Terms, TokenRequest
 from palace.core.text import counted, one_line, storable
 from palace.service import link
 
@@ -49,13 +49,15 @@ def join(
     )
     with on_host() as host:
         caller = host.join(given)
-    then = (
-        "`palace sync` uploads your palace, which nobody else can search until you `palace share`."
-        if everything
-        else "Searches now include what others share with you, and `palace share` shares yours."
-    )
-    result = {"url": given.url, "member": caller.member, "role": caller.role, "all": everything}
-    say_result(result, as_json, f"Joined {given.url} as {caller.member}. Nothing was sent. {then}")
+        with closing(host.membership()) as membership:
+            shares = [one for one in membership.shares() if one.owner == caller.member and caller.role != "reader"]
+    if as_json:
+        say_json({"url": given.url, "member": caller.member, "role": caller.role, "all": everything, "shares": shares})
+        return
+    say(f"Joined {given.url} as {caller.member}. Nothing was sent. {_after_joining(caller.role, everything)}")
+    _say_shares("Your shares cover this machine too, from its next `palace update`, sync or hook:", shares)
+    if shares:
+        say("To hold something back, list it under `keep_projects` or `keep_wings` in the config first.")
 
 
 def leave(as_json: Json = False) -> None:
@@ -186,6 +188,15 @@ def revoke(name: TokenName, as_json: Json = False) -> None:
 def _membership() -> Iterator["Membership"]:
     with on_host() as host, closing(host.membership()) as membership:
         yield membership
+
+
+def _after_joining(role: Role, everything: bool) -> str:
+    if role == "reader":
+        return "This token only reads, so nothing will be. Searches now include what others share with you."
+    if everything:
+        return "`palace sync` uploads your palace, of which others can search only what you share."
+    sharing = ", and `palace share` shares yours" if role == "owner" else ""
+    return f"Searches now include what others share with you{sharing}."
 
 
 def _terms(project: str | None, session: str | None, agent: str | None, kind: str | None, since: str | None) -> Terms:

@@ -121,10 +121,8 @@ class _Run:
 
     def _unsent(self) -> list[str]:
         ledger = self._ledger
-        if self._caller.role == "reader":
-            if self._mode == "thin":
-                raise NotAllowed("This token only reads, so nothing was sent. Use one made without --read-only.")
-            return []
+        if self._caller.role == "reader" and self._mode == "thin":
+            raise NotAllowed("This token only reads, so nothing was sent. Use one made without --read-only.")
         with self._space.reading() as catalog:
             may_go = self._rule(catalog)
         differing = (name for name in sorted(self._mine) if _adds_to(self._mine[name], ledger.theirs.get(name)))
@@ -133,7 +131,7 @@ class _Run:
             return names
         if self._mode != "thin" and any(name.startswith(BLOCK) for name in names):
             self._space.warn("What was forgotten here stays on the server, since only an owner's token can forget.")
-        return [name for name in names if not name.startswith(BLOCK)]
+        return [] if self._caller.role == "reader" else [name for name in names if not name.startswith(BLOCK)]
 
     def _rule(self, catalog: Catalog) -> Callable[[str], bool]:
         """Which items may leave this machine."""

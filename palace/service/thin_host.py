@@ -34,7 +34,7 @@ class ThinHost(Host):
         """So every call that is not written anew here is refused."""
         raise PalaceError(
             f"That needs a palace on this machine, and this is a thin client of {self._link.url}. "
-            "Run it on a joined machine, or unset PALACE_URL."
+            "Run it on a joined machine, or unset PALACE_URL and take `server:` out of the config."
         )
 
     def close(self) -> None:

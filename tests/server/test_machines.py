@@ -10,6 +10,7 @@ from machines import quick_palace  # noqa: F401
 from palace.core import paths
 from palace.core.errors import NotAllowed, NotFound, UsageError
 from palace_wrappers.docs.scan import Options
+from servers import Person
 from support import EXPECTED, MARCH, files_with, install, put_session, write_tree
 from usage_samples import count_calls
 
@@ -51,6 +52,26 @@ def test_machines_that_joined_with_all_come_to_hold_the_same(server, tmp_path):
     with desktop.palace() as palace:
         assert palace.usage().total.input == 100
     assert all(machine.sync().traffic.bytes_written < 200 for machine in (laptop, desktop))
+
+
+def test_a_further_machine_is_told_of_the_shares_that_will_cover_it(server, tmp_path):
+    laptop, desktop = server.person("alice"), Person(tmp_path / "desktop")
+    laptop.share("everyone", kind="note")
+    desktop.note("Deploy on Tuesdays.")
+    said = desktop.command("join", server.url, laptop.create_token("desktop", "owner")).stdout
+    assert "Your shares cover this machine too" in said and "with everyone  kind note" in said
+    assert not server.holds("Tuesdays")
+
+
+def test_a_machine_that_only_reads_is_told_what_stays_on_the_server(server, tmp_path):
+    laptop, mirror = server.person("alice", everything=True), Person(tmp_path / "mirror")
+    note = laptop.note("Deploy on Tuesdays.")
+    laptop.sync()
+    assert "only reads" in mirror.command("join", server.url, laptop.create_token("ro", "reader"), "--all").stdout
+    mirror.note("The wombat is flaky.")
+    mirror.sync()
+    assert "stays on the server" in mirror.command("forget", note, "--yes").stderr
+    assert server.holds("Tuesdays") and not server.holds("wombat")
 
 
 def test_a_long_session_travels_by_its_end(server):
