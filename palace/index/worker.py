@@ -11,7 +11,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 # Measured on real and repeated text: docs/benchmarks.md.
-HNSW = {"space": "cosine", "ef_search": 400}
+HNSW = {"space": "cosine", "ef_search": 1_000}
 SAVE_AFTER = 1_000  # writes, which is Chroma's default
 
 

@@ -19,7 +19,7 @@ from palace.store.catalog import Catalog
 NEAREST = 100
 # Embedded drawers from which the sketches beat the scan, and from which a process that keeps searching does better
 # with HNSW. One search never does: docs/benchmarks.md.
-SKETCH_FROM, HNSW_FROM = 20_000, 200_000
+SKETCH_FROM, HNSW_FROM = 20_000, 300_000
 PROPOSED, PROPOSED_SHARE = 8, 0.001  # by the sketches: so many for each that is wanted, and at least this share
 NARROW, BROAD = 0.2, 0.5  # shares of the drawers that a filter leaves
 _BLOCK = 512  # rows whose floats fit the processor's cache

@@ -36,7 +36,7 @@ class Filler:
         self._keywords = [inner_words(sentence) for sentence in self.sentences]
 
     def fill(self, home: Path, drawers: int, churn: int = 0, *, seed: int = 0) -> None:
-        """With `churn`, a third of the drawers repeat ten texts, and a tenth is rewritten that many times.
+        """With `churn`, a third of the drawers repeat ten texts or nearly, and a tenth is rewritten so often.
 
         Each `seed` gives other docs, under other names.
         """
@@ -52,11 +52,13 @@ class Filler:
                         picks = rng.integers(len(self.sentences), size=(PER_DOC, PER_DRAWER))
                         if churn:
                             picks[::3] = rng.choice(common, len(picks[::3]))
-                        self._file(catalog, miner, number, picks, rng)
+                        self._file(catalog, miner, number, picks, rng, churn)
             vectors.drop_released(catalog)
 
-    def _file(self, catalog: Catalog, miner: Miner, number: int, picks, rng) -> None:
+    def _file(self, catalog: Catalog, miner: Miner, number: int, picks, rng, churn: int) -> None:
         texts = ["\n".join(["# Part", *(self.sentences[n] for n in pick)]) for pick in picks.tolist()]
+        if churn:
+            texts[::6] = [f"{text} Run {rng.random()}" for text in texts[::6]]
         doc = Source("doc", f"/docs/{number}.md", "wing_bench", "docs", datetime.now(UTC), text="\n\n".join(texts))
         sums = self._vectors[picks].sum(axis=1) + 0.01 * rng.standard_normal((PER_DOC, self._vectors.shape[1]))
         doc_id, time, drawers, packed = doc.id, int(doc.time.timestamp()), [], []
