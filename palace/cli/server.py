@@ -47,7 +47,9 @@ def run(
         sys.stdout.flush()
 
     with suppress(KeyboardInterrupt):
-        running.serve(_folder(data), running.Options(host, port, cert, key, requests_per_minute, storage_mb), ready)
+        running.serve(
+            _folder(data), running.ServerOptions(host, port, cert, key, requests_per_minute, storage_mb), ready
+        )
     os._exit(0)  # whatever is still at work is safe to kill, and has not been acknowledged
 
 

@@ -38,7 +38,7 @@ Mode = Literal["shared", "all", "thin"]
 T = TypeVar("T")
 
 
-class Server(Protocol):
+class Upstream(Protocol):
     bytes_sent: int
     bytes_received: int
 
@@ -56,7 +56,7 @@ class Ledger(msgspec.Struct):
     tried_under: str = ""  # the blocks and exclusions of that time
 
 
-def sync(space: Workspace, server: Server, mode: Mode, report: Report) -> Traffic:
+def sync(space: Workspace, server: Upstream, mode: Mode, report: Report) -> Traffic:
     with locked(space.home / "team.lock"):
         run = _Run(space, server, mode, report)
         try:
@@ -69,7 +69,7 @@ def sync(space: Workspace, server: Server, mode: Mode, report: Report) -> Traffi
 
 
 class _Run:
-    def __init__(self, space: Workspace, server: Server, mode: Mode, report: Report) -> None:
+    def __init__(self, space: Workspace, server: Upstream, mode: Mode, report: Report) -> None:
         self._space, self._server, self._mode, self._report = space, server, mode, report
         self._ledger, self._model, self.sent = Ledger(), "", 0
         with suppress(FileNotFoundError, msgspec.DecodeError):

@@ -1,6 +1,7 @@
 """What happens to every source before any of it is written: cleaning, redaction and the size limits."""
 
 import re
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -11,11 +12,14 @@ from palace.core.text import one_line, shorten, storable
 from palace.ingest.redact import redact
 
 
-def scrub(source: Source, config: Config) -> Source:
-    patterns = [re.compile(pattern) for pattern in config.redact_patterns]
+def scrub_text(text: str, config: Config) -> str:
+    if not (text and config.redact):
+        return storable(text)
+    return redact(storable(text), [re.compile(pattern) for pattern in config.redact_patterns])
 
-    def clean(text: str) -> str:
-        return redact(storable(text), patterns) if text and config.redact else storable(text)
+
+def scrub(source: Source, config: Config) -> Source:
+    clean = partial(scrub_text, config=config)
 
     def tool(call: Tool) -> Tool:
         paths = tuple(map(clean, call.paths))

@@ -15,7 +15,7 @@ from palace.core import limits
 from palace.core.errors import PalaceError, SourceError, UsageError
 from palace.core.team import Caller, Joining, Secret
 from palace.exchange.decoding import decode_bare
-from palace.server.calls import Team, Visit, check_role, request_type
+from palace.server.calls import CallerService, Team, check_role, request_type
 from palace.server.door import Door, body_of, json_response, refusal
 from palace.server.palaces import log
 from palace.service import wire
@@ -65,7 +65,7 @@ class Api:
 
     def _run(self, caller: Caller, name: str, own: bool, body: bytes) -> Response:
         warnings: list[str] = []
-        visit = Visit(self._team, caller, warnings.append, own=own)
+        visit = CallerService(self._team, caller, warnings.append, own=own)
         result = visit.call(name, _decoded(body or b"null", request_type(name)), object)
         return json_response(wire.Reply(result, warnings))
 

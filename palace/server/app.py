@@ -15,7 +15,7 @@ from palace.core import limits
 from palace.core.errors import PalaceError
 from palace.mcp.tools import http_app, tell_agent
 from palace.server.api import Api
-from palace.server.calls import Team, Visit
+from palace.server.calls import CallerService, Team
 from palace.server.door import Door, json_response, refusal
 from palace.server.page import Page
 from palace.service import wire
@@ -55,7 +55,7 @@ class _Mcp:
         except PalaceError as error:
             await refusal(error)(scope, receive, send)
             return
-        given = _palace.set(Palace.over(Visit(self._team, caller, tell_agent), caller.token, warn=tell_agent))
+        given = _palace.set(Palace.over(CallerService(self._team, caller, tell_agent), caller.token, warn=tell_agent))
         try:
             await self._tools(scope, receive, send)
         finally:

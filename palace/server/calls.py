@@ -1,4 +1,4 @@
-"""Every call that the server takes, and who may make it. The API, MCP and the page all come through `Visit.call`."""
+"""Every call that the server takes, and who may make it. The API, MCP and the page all use `CallerService`."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -83,7 +83,7 @@ def _check_erasure(erasure: Erasure) -> None:
         raise UsageError("That is not what a preview gave, so nothing was forgotten. Preview it again.") from None
 
 
-class Visit(Relay):
+class CallerService(Relay):
     """The service as one caller has it. Without `own`, its reads cover only what others share."""
 
     def __init__(self, team: Team, caller: Caller, warn: Warn, *, own: bool = True) -> None:

@@ -11,7 +11,7 @@ from starlette.types import Receive, Scope, Send
 from palace.api import Palace
 from palace.core import limits
 from palace.core.errors import NotSignedIn, PalaceError
-from palace.server.calls import Team, Visit
+from palace.server.calls import CallerService, Team
 from palace.server.door import Door, body_of
 from palace.server.roster import hashed
 from palace.service import wire
@@ -59,7 +59,7 @@ class Page:
         except NotSignedIn:
             self._signed_in.pop(cookie, None)
             raise
-        request.state.palace = Palace.over(Visit(self._team, caller, visit.warn), caller.token, warn=visit.warn)
+        request.state.palace = Palace.over(CallerService(self._team, caller, visit.warn), caller.token, warn=visit.warn)
         return None
 
     async def _sign_in(self, request: Request) -> Response:

@@ -29,7 +29,7 @@ STOP_SECONDS = 10
 
 
 @dataclass(frozen=True)
-class Options:
+class ServerOptions:
     host: str
     port: int
     cert: Path | None
@@ -44,7 +44,7 @@ def use_config_of(data: Path) -> config.Config:
     return config.load(paths.config_file(), config.Config)
 
 
-def serve(data: Path, options: Options, ready: Callable[[str], None]) -> None:
+def serve(data: Path, options: ServerOptions, ready: Callable[[str], None]) -> None:
     """`ready` gets the server's address once it listens."""
     if options.key and not options.cert:
         raise UsageError("--key needs --cert.")
@@ -63,7 +63,7 @@ def serve(data: Path, options: Options, ready: Callable[[str], None]) -> None:
             server.run([listener])
 
 
-def _configured(team: Team, options: Options) -> uvicorn.Config:
+def _configured(team: Team, options: ServerOptions) -> uvicorn.Config:
     settings = uvicorn.Config(
         app.build(team, Door(team.roster, options.requests_per_minute)),
         ssl_certfile=options.cert,

@@ -20,6 +20,7 @@ CONNECT_SECONDS = 5
 CALL_SECONDS = 60
 # Four may wait for the model or a purge. `caller` is quick and opens most dealings, so it finds a server that hangs.
 SECONDS_BY_CALL = {"upload": 900, "download": 900, "forget": 900, "unforget": 900, "caller": 15}
+SECONDS_BY_CALL["wake_up"] = 10  # an agent waits for it as it starts
 PATIENT_CALLS = ("upload", "download", "parts", "changes")  # they slow down when they are told to
 MOST_PAUSES = 90  # of a second each
 

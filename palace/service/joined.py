@@ -163,10 +163,13 @@ class JoinedService(Relay):
         return []
 
     def _outgoing(self, request: Any) -> Any:
-        """The working folder's path stays here, and so does the name of a project that is kept at home."""
+        """The working folder's path stays here, as do a query's secrets and the name of a project kept at home."""
         if isinstance(request, ask.Show):
             return replace(request, ref=ask.Ref(request.ref.text))
         if isinstance(request, ask.Search):
+            from palace.ingest.scrub import scrub_text
+
+            request = replace(request, query=scrub_text(request.query, self._space.config))
             kept = self._space.config.syncing.keeps(request.here.wing, request.here.name)
             return replace(request, here=ask.Project() if kept else replace(request.here, root=""))
         return request

@@ -31,6 +31,7 @@ class ThinService(Relay):
         return self._server.call(name, request, result)
 
     def search(self, request: ask.Search) -> Found:
+        request = replace(request, query=self._redacted(request.query))
         return super().search(replace(request, here=ask.Project()) if self._is_kept(request.here) else request)
 
     def wake_up(self, request: ask.Waking) -> WakeUp:
@@ -91,9 +92,9 @@ class ThinService(Relay):
             )
 
     def _redacted(self, text: str) -> str:
-        from palace.ingest.scrub import scrub
+        from palace.ingest.scrub import scrub_text
 
-        return scrub(replace(draft("note", ask.Project(), ""), text=text), self._outbox.config).text
+        return scrub_text(text, self._outbox.config)
 
     def _redacted_fact(self, *parts: str) -> tuple[str, str, str]:
         from palace.ingest.scrub import scrub

@@ -237,3 +237,15 @@ def test_redaction_knows_tokens_and_invites():
     bodies = [base64.urlsafe_b64encode(rng.randbytes(32)).decode().rstrip("=") for _ in range(500)]
     secrets = [prefix + body for body in bodies for prefix in (TOKEN_PREFIX, INVITE_PREFIX)]
     assert {redact(f"It printed {secret} just now", []) for secret in secrets} == {"It printed [REDACTED] just now"}
+
+
+def test_a_secret_in_a_query_is_not_sent(server, monkeypatch):
+    def recording(client, name, body):
+        sent.append(body)
+        return post(client, name, body)
+
+    alice, sent, post = server.person("alice"), [], HttpService._post
+    monkeypatch.setattr(HttpService, "_post", recording)
+    for machine in (alice, server.container("box", alice.token)):
+        machine.finds("401 with API_KEY=q8Zr2LmX0keptKey7")
+    assert [b"401 with API_KEY=[REDACTED]" in body for body in sent] == [True, True]
