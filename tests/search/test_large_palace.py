@@ -133,7 +133,7 @@ def test_what_the_owner_searched_for_tells_a_guest_nothing(docs, monkeypatch):
 
     def found(opened, *scope):
         with opened.reading(*scope) as reading:
-            return searcher.search([opened.searcher.shelf(reading, request, "auto")], request)
+            return searcher.search([opened.searcher.open(reading, request, "auto")], request)
 
     with space() as opened:
         assert set(found(opened).words) == {"violin", "cache"}
