@@ -183,7 +183,7 @@ def _fill(db: sqlite3.Connection) -> sqlite3.Connection:
     """A new catalog takes the same steps as an old one, so the two cannot differ."""
     from palace.store.upgrade import upgrade
 
-    db.executescript(f"PRAGMA page_size = 8192; PRAGMA application_id = {schema.APPLICATION_ID}")
+    db.executescript(f"PRAGMA page_size = {schema.PAGE_SIZE}; PRAGMA application_id = {schema.APPLICATION_ID}")
     upgrade(db)
     db.execute("INSERT INTO meta VALUES ('palace', ?)", (os.urandom(8).hex(),))
     return db

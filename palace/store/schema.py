@@ -4,6 +4,7 @@
 """
 
 APPLICATION_ID = 0x70616C61
+PAGE_SIZE = 16384  # of a new catalog. A row of token signs is 1 to 5 KB, and leaves smaller pages part empty.
 
 STEPS: list[str] = [
     """

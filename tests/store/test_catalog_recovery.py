@@ -11,13 +11,14 @@ from palace.core import paths
 from palace.core.errors import CatalogDamaged, PalaceError
 from palace.maintenance import repair
 from palace.store import blocks, schema, snapshots
+from palace.store.schema import PAGE_SIZE
 from support import configure, contents, files_with, holding, put_session, run, search, space, sql
 from upkeep import catalog_path, every_file, forget, run_update
 
 HARMS = {
     "garbage": lambda data: random.Random(0).randbytes(len(data)),
     "zeroed": lambda data: bytes(len(data)),
-    "zeroed after the schema": lambda data: data[:8192].ljust(len(data), b"\0"),
+    "zeroed after the schema": lambda data: data[:PAGE_SIZE].ljust(len(data), b"\0"),
     "halved": lambda data: data[: len(data) // 2],
     "empty": lambda data: b"",
     "missing": None,
@@ -108,8 +109,9 @@ def test_the_wal_of_a_lost_catalog_survives(how):
 
 def test_a_damaged_page_anywhere_is_harmless_or_reported_and_restored():
     good, data = contents(), catalog_path().read_bytes()
-    for start in range(0, len(data), 8192):
-        catalog_path().write_bytes(data[:start] + random.Random(start).randbytes(8192) + data[start + 8192 :])
+    for start in range(0, len(data), PAGE_SIZE):
+        noise = random.Random(start).randbytes(PAGE_SIZE)
+        catalog_path().write_bytes(data[:start] + noise + data[start + PAGE_SIZE :])
         with space() as opened:
             if found := repair.restoration(opened):
                 repair.restore(opened, found)
