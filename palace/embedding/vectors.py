@@ -6,7 +6,6 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from palace.core import signs
 from palace.core.words import content_spans
 
 Floats = NDArray[np.float32]
@@ -46,8 +45,8 @@ def content_tokens(text: str, embedding: Embedding) -> tuple[Floats, list[str]]:
 
 
 def pack(text: str, embedding: Embedding) -> tuple[bytes, bytes]:
-    """The vector at a byte a dimension, and the token vectors as signs."""
-    return quantize(embedding.vector), signs.pack(content_tokens(text, embedding)[0])
+    """The vector at a byte a dimension, and the token vectors at a bit."""
+    return quantize(embedding.vector), np.packbits(content_tokens(text, embedding)[0] > 0, axis=1).tobytes()
 
 
 def quantize(vector: Floats) -> bytes:

@@ -76,14 +76,6 @@ def _receipts(catalog: Catalog, own: Path) -> set[str]:
     return inputs.receipts(catalog, str(own.parent))
 
 
-def _vectors(payload: Head | PartFile) -> list[Packed]:
-    if payload.format > 1:
-        return list(payload.vectors)
-    from palace.core.signs import from_format_1
-
-    return [(name, vector, from_format_1(signs, len(vector))) for name, vector, signs in payload.vectors]
-
-
 class _Receiver:
     def __init__(self, space: Workspace, merger: Merger, own: Path, traffic: Traffic) -> None:
         self._space, self._merger, self._own, self._traffic = space, merger, own, traffic
@@ -144,7 +136,7 @@ class _Receiver:
         head = self._read(file, Head)
         held = sources.record(self._catalog, stored).turns if stored and head.parts else ()
         turns: list[Turn] = []
-        vectors, size = _vectors(head), file.size
+        vectors, size = list(head.vectors), file.size
         for part_tag, turns_tag in head.parts:
             known = held[len(turns) : len(turns) + PART_TURNS]
             if files.fingerprint(known) != turns_tag:
@@ -154,7 +146,7 @@ class _Receiver:
                     raise SourceError(f"its parts are over the limit of {limits.SOURCE_BYTES // limits.MB} MB")
                 part = self._read(copy, PartFile)
                 known = part.turns
-                vectors += _vectors(part)
+                vectors += part.vectors
             turns += known
         source = replace(head.source, turns=(*turns, *head.source.turns))
         self._merger.source(source, head.version, vectors if head.model == self._model else ())

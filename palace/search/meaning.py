@@ -9,13 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from palace.core.config import DEFAULT_MODEL
-from palace.core.signs import kept_dimensions
 from palace.embedding.vectors import Floats, Model, content_tokens, pack
 from palace.search.view import Scores
 
 _BLOCK = 128  # rows whose floats fit the processor's cache
 SAME_TOKEN = 0.8  # the cosine of a vector with its own signs
-UNRELATED_LATE = 0.12  # where every model's floor is put
 # A model's similarities between these say what it gives to texts that have nothing in common.
 UNRELATED = (
     "The ferry leaves the harbour at dawn.",
@@ -33,7 +31,7 @@ class Floor(NamedTuple):
     late: float
 
 
-DEFAULT_FLOOR = Floor(0.0, 0.14)
+DEFAULT_FLOOR = Floor(0.0, 0.12)
 
 
 class Meaning(NamedTuple):
@@ -51,8 +49,8 @@ class Meaning(NamedTuple):
         pieces, rarest = Counter(self.words), max(idf.values(), default=1)
         weights = np.array([idf.get(word.lower(), rarest) / pieces[word] for word in self.words], np.float32)
         late = _best_matches(self.tokens, signs) @ (weights / weights.sum())
-        stretch = (SAME_TOKEN - UNRELATED_LATE) / (SAME_TOKEN - self.floor.late)
-        scaled: Scores = UNRELATED_LATE + (late - self.floor.late) * stretch
+        stretch = (SAME_TOKEN - DEFAULT_FLOOR.late) / (SAME_TOKEN - self.floor.late)
+        scaled: Scores = DEFAULT_FLOOR.late + (late - self.floor.late) * stretch
         return scaled
 
 
@@ -82,8 +80,7 @@ def _floor(model: Model) -> Floor:
 
 def _best_matches(tokens: Floats, signs: Sequence[bytes]) -> Floats:
     """A row for each drawer, and a column for each token."""
-    width = kept_dimensions(tokens.shape[1])
-    tokens = tokens[:, :width]
+    width = tokens.shape[1]
     tokens = tokens / (np.linalg.norm(tokens, axis=1, keepdims=True) * width**0.5)
     size = (width + 7) // 8
     bits = np.unpackbits(np.frombuffer(b"".join(signs), np.uint8)).reshape(-1, 8 * size)[:, :width]

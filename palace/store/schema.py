@@ -112,10 +112,6 @@ STEPS: list[str] = [
         INSERT OR IGNORE INTO released VALUES (old.vector);
     END;
 
-    -- Token signs are packed anew, into a table of their own so that its pages are full.
-    ALTER TABLE tokens RENAME TO former_tokens;
-    CREATE TABLE tokens (vector INTEGER PRIMARY KEY REFERENCES vectors ON DELETE CASCADE, signs BLOB NOT NULL);
-
     -- What a search needs of 4,096 rows of drawers, packed. It is a cache, and goes when any of them changes.
     CREATE TABLE shelves (
         number INTEGER PRIMARY KEY, checksum INTEGER NOT NULL, columns BLOB NOT NULL, sketches BLOB NOT NULL);

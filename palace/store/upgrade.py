@@ -64,19 +64,6 @@ def _into_format_2(db: sqlite3.Connection) -> None:
     )
     db.execute("DROP TABLE records")
     _add_plain_spellings(db)
-    _repack_tokens(db)
-
-
-def _repack_tokens(db: sqlite3.Connection) -> None:
-    query = """SELECT t.vector, signs, length(v.vector) FROM former_tokens t LEFT JOIN vectors v ON v.row = t.vector
-        ORDER BY t.vector LIMIT 1000"""
-    while rows := db.execute(query).fetchall():
-        from palace.core.signs import from_format_1  # a new catalog needs no numpy
-
-        db.execute("DELETE FROM former_tokens WHERE vector <= ?", (rows[-1][0],))
-        packed = [(row, from_format_1(signs, width)) for row, signs, width in rows if width]
-        db.executemany("INSERT INTO tokens VALUES (?, ?)", packed)
-    db.execute("DROP TABLE former_tokens")
 
 
 def _add_plain_spellings(db: sqlite3.Connection) -> None:

@@ -12,7 +12,6 @@ from pathlib import Path
 
 import numpy as np
 
-from palace.core import signs
 from palace.core.records import ID_LENGTH, Source, Tail, digest
 from palace.core.words import inner_words
 from palace.embedding.vectors import content_tokens, quantize
@@ -69,6 +68,6 @@ class Filler:
                 Drawer(drawer_id, place, line, line + PER_DRAWER, 0, time, "", False, False, "", text, keywords)
             )
             tokens = np.concatenate([self._tokens[n] for n in pick])
-            packed.append((digest(self._model.name, text), quantize(vector), signs.pack(tokens)))
+            packed.append((digest(self._model.name, text), quantize(vector), np.packbits(tokens, axis=1).tobytes()))
         vectors.add(catalog, self._model.name, packed)
         miner.save(Chunked(doc, Tail(), drawers, 0))
