@@ -8,7 +8,7 @@ import typer
 from palace.cli import reports
 from palace.cli.output import DryRun, Json, warn
 from palace.cli.running import PalaceFolder, new_app, on_host, run
-from palace.core import config, dates
+from palace.core import config
 from palace.core.errors import UsageError
 from palace.core.paths import typed_path
 from palace.core.report import Report
@@ -52,7 +52,7 @@ def session(
     if db and (path or agents not in ([], ["opencode"])):
         raise UsageError("--db is for opencode alone. For another agent, use --agent with --path.")
     place = db or path
-    start = dates.period(since)[0].timestamp() if since else None
+    start = _start_of(since) if since else None
     options = Options(config.wing_name(wing) if wing else "", start, min_messages, session.strip())
     agents, place = ["opencode"] if db else agents, place and typed_path(place).resolve()
     with on_host(dry_run=dry_run) as host:
@@ -84,6 +84,12 @@ def docs(
         if repair and not dry_run:
             _rebuild(host, report)
     reports.finish(report, as_json=as_json, dry_run=dry_run)
+
+
+def _start_of(typed: str) -> float:
+    from palace.core import dates
+
+    return dates.period(typed)[0].timestamp()
 
 
 def _rebuild(host: Host, report: Report) -> None:

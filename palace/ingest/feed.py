@@ -145,7 +145,7 @@ class Feed:
 
     def remember(self, name: str, options: dict[str, object], label: str) -> None:
         """It is written at once, so that `update` finishes an interrupted run."""
-        before = inputs.routines(self._catalog).get(name)
+        before = inputs.routine(self._catalog, name)
         if dropped := [f"--{option.replace('_', '-')}" for option in before or () if option not in options]:
             self.warn(f"{label} was last mined with {' and '.join(dropped)}, which this run drops.")
         if not self.dry_run and json.dumps(before) != json.dumps(options):

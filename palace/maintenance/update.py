@@ -1,11 +1,10 @@
 """Run the wrappers and the miner: once, or over everything that was mined before."""
 
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
 
-from palace.core import dates
 from palace.core.errors import PalaceError, UsageError
 from palace.core.files import files_under
 from palace.core.paths import typed_path
@@ -58,7 +57,7 @@ def catch_up(space: Workspace) -> Report:
     report = _mine(space, session.stage_remembered)
     # Someone who has hooks and no timer needs snapshots too.
     taken = snapshots.listed(space.home)
-    recent = taken and abs(dates.now() - snapshots.taken_at(taken[0])) < timedelta(days=1)
+    recent = taken and abs(datetime.now(UTC) - snapshots.taken_at(taken[0])) < timedelta(days=1)
     if report.having("new", "changed") and not recent and not report.interrupted:
         with mining(space) as catalog:
             upkeep.take_snapshot(catalog)

@@ -13,6 +13,7 @@ from palace.search.query import parse
 NOTABLE = 0.6  # of the weight of the query's rarest word. Marking commoner words would mark half the screen.
 
 _ENDING = re.compile(r"(?<=\w{3})(ing|ed|ies|es|s|e|y)$")
+_ANY_ENDING = r"(?-i:(?<=[A-Z])[A-Z]{0,4}(?![A-Za-z])|[a-z]{0,4}(?![a-z]))"
 _WORD_START = r"(?:(?<![^\W_])|(?-i:(?<=[a-z])(?=[A-Z])))"
 
 
@@ -96,7 +97,7 @@ def _any_form(word: str) -> str:
     if UNSPACED.match(unicodedata.normalize("NFC", word)):
         return re.escape(word)
     stem = _ENDING.sub("", word)
-    return _WORD_START + re.escape(stem) + (r"(?-i:[a-z]{0,4}(?![a-z]))" if len(stem) > 2 else r"\b")
+    return _WORD_START + re.escape(stem) + (_ANY_ENDING if len(stem) > 2 else r"\b")
 
 
 def _folded(text: str) -> str:

@@ -52,6 +52,10 @@ def routines(catalog: Catalog) -> dict[str, Any]:
     return {name: json.loads(options) for name, options in catalog.rows("SELECT * FROM routines ORDER BY name")}
 
 
+def routine(catalog: Catalog, name: str) -> Any:
+    return json.loads(catalog.value("SELECT options FROM routines WHERE name = ?", name) or "null")
+
+
 def set_routine(catalog: Catalog, name: str, options: object) -> None:
     catalog.put("routines", [(name, json.dumps(options))])
 

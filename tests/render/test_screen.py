@@ -82,6 +82,7 @@ def test_only_rare_words_are_marked_and_each_once():
     ("word", "text", "marked"),
     [
         ("ԵՐԵՎԱՆ", "ահա երևան", "երևան"),
+        ("lock", "use SKIP LOCKED here", "LOCKED"),
         ("ΟΔΟΣ", "η οδός μας", "οδός"),
         ("strasse", "Die Straße ist zu", "Straße"),
         ("cafe", "un café noir", "café"),

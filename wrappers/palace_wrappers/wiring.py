@@ -16,28 +16,27 @@ import json
 import shlex
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from palace.core.paths import shipped
 
 
-@dataclass(frozen=True)
-class Server:
+class Server(msgspec.Struct, frozen=True):
     """One entry, named `palace`, for the MCP server."""
 
     files: tuple[Path, ...]  # spellings of one file. The first that exists is used; with none, the last is made.
     section: tuple[str, ...]  # the keys down to the servers: ("mcp", "servers"). A dot in a key is only a dot.
     launch: dict[str, Any]  # the keys that hold the command. They say whose entry it is, and follow palace if it moves.
-    options: dict[str, Any] = field(default_factory=dict)  # written once, and the user's to change afterwards
+    options: dict[str, Any] = {}  # written once, and the user's to change afterwards
     listed: bool = False  # the section is a list of entries, each with its `name`, rather than a map by name
     other_section: tuple[str, ...] = ()  # the agent looks here too, so an entry here is not doubled
     new_file: str = ""  # what a file that has to be made starts as, where the agent requires more than the section
 
 
-@dataclass(frozen=True)
-class Hooks:
+class Hooks(msgspec.Struct, frozen=True):
     """Commands under `hooks.<event>` in a settings file, by default in Claude Code's form, which many agents took.
 
     That form is `[{"hooks": [{"type": "command", "command": …, "timeout": …}]}]`, and `palace hook start` answers in
@@ -52,16 +51,14 @@ class Hooks:
     new_file: str = ""  # as for a server
 
 
-@dataclass(frozen=True)
-class Plugin:
+class Plugin(msgspec.Struct, frozen=True):
     """A file that is all palace's, in a folder from which the agent loads code or hooks."""
 
     file: Path
     text: str
 
 
-@dataclass(frozen=True, kw_only=True)
-class Wiring:
+class Wiring(msgspec.Struct, frozen=True, kw_only=True):
     """An agent is found when one of its programs is on PATH or one of its folders exists.
 
     Leave out a program whose name others use too, and write nothing into a folder that is another agent's sign.

@@ -87,5 +87,7 @@ def _is_there(trace: str, projects: list[str]) -> bool:
     base, _, rest = trace.partition("/")
     if not rest:
         return bool(os.environ.get(base[1:]))
-    folders = projects if base == "." else [Path.home() if base == "~" else xdg(base[1:], _XDG[base])]
+    if base == "~":
+        return os.path.exists(os.path.expanduser(trace))  # noqa: PTH110, PTH111 (pathlib would take most of the time)
+    folders = projects if base == "." else [str(xdg(base[1:], _XDG[base]))]
     return any(os.path.exists(f"{folder}/{rest}") for folder in folders)  # noqa: PTH110 (it never raises)
