@@ -94,7 +94,8 @@ def written(entry: Written, here: str) -> str:
 
 def fact(info: FactInfo) -> str:
     evidence = f" · from {info.source}" if info.source else ""
-    line = f"[{info.id}] {one_line(info.text, 2000)}{f' · {info.project}' * bool(info.project)}{evidence}"
+    project = f" · {info.project}" if info.project else ""
+    line = f"[{info.id}] {one_line(info.text, 2000)}{project}{evidence}"
     if info.member:
         line += f" · shared by {info.member}"
     return "\n".join([line, *(f"It replaces: {one_line(old, 2000)}" for old in info.replaced)])

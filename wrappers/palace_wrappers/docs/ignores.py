@@ -30,7 +30,7 @@ class Ignores:
 
     def ignores(self, path: Path, *, is_dir: bool) -> bool:
         for folder, spec in reversed(self.layers):
-            verdict = spec.check_file(f"{path.relative_to(folder)}{'/' * is_dir}").include
+            verdict = spec.check_file(f"{path.relative_to(folder)}{'/' if is_dir else ''}").include
             if verdict is not None:
                 return verdict
         return False

@@ -27,7 +27,7 @@ class Layer(NamedTuple):
         return cls(folder, settings, local(settings.include), local(settings.exclude))
 
     def relative(self, path: Path, is_dir: bool) -> str:
-        return f"{path.relative_to(self.folder)}{'/' * is_dir}"
+        return f"{path.relative_to(self.folder)}{'/' if is_dir else ''}"
 
 
 class DocsProject(NamedTuple):

@@ -146,7 +146,7 @@ class _Scan:
                 if path.name in doc_files.VERSION_CONTROL:
                     continue
                 if why := self._why_not(path, project, ignores):
-                    self._feed.skip(storable(str(path)) + "/" * path.is_dir(), why)
+                    self._feed.skip(storable(f"{path}/" if path.is_dir() else str(path)), why)
                 elif path.is_dir():
                     if self._inner.pop(path, None) is not None:
                         self._feed.drop_routine(f"{ROUTINE}{path}")
