@@ -31,6 +31,8 @@ OVERRIDES = (
     "OPENCLAW_",
     "CHROMA_",
     "GIT_CONFIG",
+    "COLUMNS",
+    "NO_COLOR",
 )
 
 settings.register_profile("quick", derandomize=True, database=None, deadline=None, max_examples=60)
