@@ -18,7 +18,7 @@ from palace.ingest.batch import WriteBatch
 from palace.store import blocks, filing, parts, sources, usage
 from palace.store.blocks import Block
 from palace.store.catalog import Catalog
-from palace.store.marks import Blocklist, ancestor_keys
+from palace.store.marks import Blocklist
 from palace.store.vectors import Packed
 from palace.workspace import purge
 from palace.workspace.mining import mining
@@ -64,7 +64,7 @@ class Merger:
                 blocks.merge(self.catalog, cleaned)
                 # Erasing costs the older snapshots, so it is not done for text that was never here.
                 if blocked and self._holds_blocked():
-                    purge.demand(self.catalog)
+                    blocks.demand_purge(self.catalog)
         else:
             self._foreseen += blocks.would_block(self.catalog, incoming)
         self._blocklist = Blocklist(self.catalog, self._foreseen)
@@ -130,7 +130,7 @@ class Merger:
             if not gaps.keep_empty(self.catalog, older, newer):
                 return False
             if newer is not source:
-                purge.demand(self.catalog)
+                blocks.demand_purge(self.catalog)
         self._blocklist = Blocklist(self.catalog)
         return True
 
@@ -174,12 +174,9 @@ class Merger:
         blocklist = Blocklist(self.catalog)
         held = (sources.record(self.catalog, row) for row in sources.every(self.catalog))
         spenders = usage.spenders(self.catalog, Filters())
-        cutoffs = (
-            (one, blocklist.cutoff(one.key, *ancestor_keys(one.agent, one.name, one.parent))) for one in spenders
-        )
-        return any(cutoff > one.started for one, cutoff in cutoffs) or any(
-            blocklist.apply(source) != source for source in held
-        )
+        if any(blocklist.usage_cutoff(spender) > spender.started for spender in spenders):
+            return True
+        return any(blocklist.apply(source) != source for source in held)
 
     def stored(self, key: str) -> sources.Row | None:
         """With whatever has been given so far."""

@@ -53,8 +53,8 @@ class Feed:
         self.machine: str = catalog.meta("machine") or ""
         self._catalog, self._machine_name, self._miner = catalog, machine_name, miner
         self._stage = stage.folder_of(catalog.home, claim=catalog.writable)
-        self._blocklist, self._batch = Blocklist(catalog), WriteBatch(catalog)
-        self._gate = Gate(config, self._blocklist)
+        self._batch = WriteBatch(catalog)
+        self._read_blocks()
         self._offered: set[str] = set()
         self._gone: list[Row] = []
         self._fatal: Exception | None = None
@@ -176,7 +176,7 @@ class Feed:
                 # It or its own sub-agents may have been filed before this was known.
                 if sources.by_key(catalog, source.key) or sources.started_by(catalog, source.agent, source.name):
                     blocks.demand_purge(catalog)
-            self._read_blocks_again()
+            self._read_blocks()
 
     def count(self, spent: Usage) -> None:
         if not self.dry_run and (admitted := self._gate.admit_usage(spent)):
@@ -212,10 +212,10 @@ class Feed:
         """Returns whether that has blocked anything."""
         if self.dry_run or self._blocklist.is_empty or not gaps.keep_empty(self._catalog, self.record(stored), fresh):
             return False
-        self._read_blocks_again()
+        self._read_blocks()
         return True
 
-    def _read_blocks_again(self) -> None:
+    def _read_blocks(self) -> None:
         self._blocklist = Blocklist(self._catalog)
         self._gate = Gate(self.config, self._blocklist)
 

@@ -44,7 +44,7 @@ def forget(space: Workspace, agreed: Erasure) -> None:
     with recorded(space.home, "forget"), mining(space) as catalog:
         with catalog.transaction():
             blocks.block(catalog, agreed.marks, agreed.label)
-            purge.demand(catalog)
+            blocks.demand_purge(catalog)
         purge.finish(space, catalog)
 
 

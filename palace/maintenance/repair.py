@@ -62,7 +62,7 @@ def restore(space: Workspace, found: Restoration) -> Path:
             shutil.copy(found.snapshot, private_dir(bench) / FILE_NAME)
             with closing(Catalog(bench, write=True)) as catalog, catalog.transaction():
                 if blocks.would_block(catalog, since := blocks.mirrored(space.home)):
-                    purge.demand(catalog)
+                    blocks.demand_purge(catalog)
                 blocks.merge(catalog, since)
             space.index.discard()
             clear_runs(space.home)  # they failed on the catalog that is being replaced
@@ -92,7 +92,7 @@ def redact_again(space: Workspace) -> int:
         if not space.config.redact:
             space.warn("The config has `redact: false`, so the next mine files the secrets again. Turn it on.")
         config = msgspec.structs.replace(space.config, redact=True)
-        purge.demand(catalog)
+        blocks.demand_purge(catalog)
         rows, miner = sources.every(catalog), space.miner(catalog, insist=False)
         for done, row in enumerate(rows):
             space.progress("Redacting", done, len(rows))

@@ -11,6 +11,7 @@ from palace.core.records import BRANCH, Source, Tool, Turn, Usage, digest, sourc
 from palace.store import blocks
 from palace.store.catalog import Catalog
 from palace.store.machine import former_machines
+from palace.store.usage import Spender
 
 DISTINCTIVE_CHARS = 40  # a shorter passage could stand in any project's docs by chance
 
@@ -116,8 +117,12 @@ class Blocklist:
             return float("inf")
         return max(self._before.get(key, float("-inf")) for key in keys)
 
+    def usage_cutoff(self, session: Usage | Spender) -> float:
+        """The moment before which its calls are forgotten, with it or with the session that started it."""
+        return self.cutoff(session.key, *ancestor_keys(session.agent, session.name, session.parent))
+
     def apply_to_usage(self, usage: Usage) -> Usage:
-        cutoff = self.cutoff(usage.key, *ancestor_keys(usage.agent, usage.name, usage.parent))
+        cutoff = self.usage_cutoff(usage)
         return replace(usage, calls=tuple(call for call in usage.calls if call.time.timestamp() >= cutoff))
 
     def _former_keys(self, source: Source) -> list[str]:

@@ -17,7 +17,7 @@ def mining(space: Workspace) -> Iterator[Catalog]:
         if blocks.unheeded(catalog):
             with catalog.transaction():
                 if blocks.heed_mirror(catalog):
-                    purge.demand(catalog)
+                    blocks.demand_purge(catalog)
         if purge.is_demanded(catalog):
             purge.finish(space, catalog)
         yield catalog

@@ -1,6 +1,6 @@
 """Take text that has to go out of every file that palace keeps.
 
-`demand` leaves a flag in the catalog, and whichever run comes next finishes the work if this one is killed.
+`blocks.demand_purge` leaves a flag in the catalog, so the next run finishes the work if this one is killed.
 """
 
 import shutil
@@ -8,15 +8,11 @@ import shutil
 from palace.core.errors import CatalogDamaged, IndexUnavailable, PalaceError
 from palace.core.requests import Filters
 from palace.ingest import stage
-from palace.store import blocks, filing, sources, upkeep, usage, vectors
+from palace.store import filing, sources, upkeep, usage, vectors
 from palace.store.catalog import Catalog
-from palace.store.marks import Blocklist, ancestor_keys
+from palace.store.marks import Blocklist
 from palace.workspace.runs import clear_runs
 from palace.workspace.workspace import Workspace
-
-
-def demand(catalog: Catalog) -> None:
-    blocks.demand_purge(catalog)
 
 
 def is_demanded(catalog: Catalog) -> bool:
@@ -69,7 +65,7 @@ def _erase(space: Workspace, catalog: Catalog) -> None:
             if blocklist.apply(sources.record(catalog, row)) is None:
                 filing.delete(catalog, row.key)
         for spender in usage.spenders(catalog, Filters()):
-            cutoff = blocklist.cutoff(spender.key, *ancestor_keys(spender.agent, spender.name, spender.parent))
+            cutoff = blocklist.usage_cutoff(spender)
             if cutoff > spender.started:
                 usage.erase(catalog, spender, before=cutoff)
         vectors.drop_unused(catalog, every_model=True)
